@@ -1,1 +1,11 @@
-//! grasp
+//! grasp mounts folders, databases, object stores and services into one tree, and runs bash scripts on it.
+
+pub mod command;
+pub mod commands;
+pub mod error;
+pub mod providers;
+pub mod stream;
+pub mod text;
+pub mod vfs;
+
+pub use error::{Code, Error, Result};

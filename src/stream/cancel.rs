@@ -1,0 +1,95 @@
+//! Stopping work from outside: a cancel, a signal or a deadline.
+//!
+//! Nothing is woken. Loops ask, and waits give up every [`POLL`] to ask, so no thread keeps time.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use rustix::time::{ClockId, clock_gettime};
+
+use crate::error::{Code, Error, Result};
+
+/// The longest that a wait may go without checking for a cancel.
+pub const POLL: Duration = Duration::from_millis(20);
+
+const RUNNING: usize = 0;
+/// States below this are signal numbers.
+const CANCELLED: usize = 256;
+
+/// A switch that stops some work. Clones share it, and a child also stops when its parent does.
+#[derive(Clone, Default)]
+pub struct Cancel(Arc<Node>);
+
+#[derive(Default)]
+struct Node {
+    state: Arc<AtomicUsize>,
+    deadline: Option<Duration>,
+    parent: Option<Cancel>,
+}
+
+impl Cancel {
+    /// A switch that stops with this one, and can also be stopped alone.
+    pub fn child(&self) -> Cancel {
+        Cancel(Arc::new(Node { parent: Some(self.clone()), ..Node::default() }))
+    }
+
+    /// A child that also stops once `time` has passed.
+    pub fn with_timeout(&self, time: Duration) -> Cancel {
+        Cancel(Arc::new(Node { deadline: now().checked_add(time), parent: Some(self.clone()), ..Node::default() }))
+    }
+
+    /// Stops the work with [`Code::Cancelled`].
+    pub fn cancel(&self) {
+        self.0.state.store(CANCELLED, Ordering::Relaxed);
+    }
+
+    /// Stops the work with [`Code::Signal`].
+    pub fn kill(&self, signal: u8) {
+        self.0.state.store(signal.into(), Ordering::Relaxed);
+    }
+
+    /// Lets work go on after a signal that a trap has dealt with.
+    pub fn resume(&self) {
+        self.0.state.store(RUNNING, Ordering::Relaxed);
+    }
+
+    /// The cell in which a signal handler stores its signal's number, to the effect of [`Cancel::kill`].
+    pub fn signal_cell(&self) -> Arc<AtomicUsize> {
+        self.0.state.clone()
+    }
+
+    /// Fails if the work should stop. It costs a few nanoseconds.
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        let mut node = &*self.0;
+        loop {
+            let state = node.state.load(Ordering::Relaxed);
+            if state != RUNNING || node.deadline.is_some_and(|deadline| now() >= deadline) {
+                return Err(reason(state));
+            }
+            match &node.parent {
+                Some(parent) => node = &parent.0,
+                None => return Ok(()),
+            }
+        }
+    }
+}
+
+#[cold]
+fn reason(state: usize) -> Error {
+    Error::from(match state {
+        RUNNING => Code::TimedOut,
+        CANCELLED => Code::Cancelled,
+        signal => Code::Signal(signal as u8),
+    })
+}
+
+/// A clock that is right to a few milliseconds, and several times cheaper to read than `Instant`.
+fn now() -> Duration {
+    #[cfg(target_os = "linux")]
+    let time = clock_gettime(ClockId::MonotonicCoarse);
+    #[cfg(not(target_os = "linux"))]
+    let time = clock_gettime(ClockId::Monotonic);
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}

@@ -1,0 +1,27 @@
+//! Moving bytes between commands: descriptors, pipes and buffered ends, and the threads, cancelling and limits
+//! that they run under.
+
+mod cancel;
+mod descriptor;
+mod input;
+mod limits;
+mod output;
+pub mod parallel;
+mod pipe;
+mod pool;
+mod source;
+mod task;
+
+pub use cancel::{Cancel, POLL};
+pub use descriptor::{Capture, Descriptors, Fd, FdKind};
+pub use input::Input;
+pub use limits::{Limit, Limits};
+pub use output::Output;
+pub use pipe::pipe;
+pub use pool::{Handle, spawn};
+pub use source::{Content, ReadAt, Sink, Source, Span};
+pub use task::{Fault, Task, Turn, check, contain_panic, sleep};
+
+/// How much is read, buffered or handed over at a time: large enough to hide a system call, small enough to
+/// stay in a core's cache.
+pub const CHUNK: usize = 128 * 1024;

@@ -1,0 +1,209 @@
+//! Telling watchers of changes made through the tree.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use bstr::BString;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+
+use super::{Mount, Place, Tree, WriteMode, path};
+use crate::error::Result;
+use crate::stream::{FdKind, Sink, Span, Task};
+
+/// How many events a watcher may leave unread before it misses some.
+const BACKLOG: usize = 4096;
+
+/// What happened to a path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// A file or link was made.
+    Create,
+    /// A file's contents changed.
+    Write,
+    /// A file or folder was removed.
+    Remove,
+    /// It was moved here.
+    Rename {
+        /// Where it was.
+        from: BString,
+    },
+    /// A folder was made.
+    Mkdir,
+    /// Its mode or times changed.
+    Attributes,
+    /// The watcher fell behind, and has missed changes under this path.
+    Overflow,
+}
+
+impl Change {
+    /// Its name in `events`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Change::Create => "create",
+            Change::Write => "write",
+            Change::Remove => "remove",
+            Change::Rename { .. } => "rename",
+            Change::Mkdir => "mkdir",
+            Change::Attributes => "attributes",
+            Change::Overflow => "overflow",
+        }
+    }
+}
+
+/// One change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Event {
+    /// What happened.
+    pub change: Change,
+    /// The absolute path that it happened to.
+    pub path: BString,
+    /// When.
+    pub time: Timestamp,
+}
+
+/// A subscription to the changes at and below a path, by every session that shares its mounts.
+pub struct Watch {
+    subscriber: Arc<Subscriber>,
+    events: Receiver<Event>,
+}
+
+struct Subscriber {
+    folder: BString,
+    sender: SyncSender<Event>,
+    overflowed: AtomicBool,
+}
+
+impl Watch {
+    /// The next change, if one comes within `time`.
+    pub fn next(&self, time: Duration) -> Option<Event> {
+        self.events.try_recv().ok().or_else(|| {
+            if self.subscriber.overflowed.swap(false, Ordering::Relaxed) {
+                return Some(Event {
+                    change: Change::Overflow,
+                    path: self.subscriber.folder.clone(),
+                    time: Timestamp::now(),
+                });
+            }
+            self.events.recv_timeout(time).ok()
+        })
+    }
+}
+
+impl Tree {
+    /// Starts watching the clean path `folder`.
+    pub fn watch(&self, folder: &[u8]) -> Watch {
+        let (sender, events) = sync_channel(BACKLOG);
+        let subscriber = Arc::new(Subscriber { folder: folder.into(), sender, overflowed: AtomicBool::new(false) });
+        for mount in self.mounts() {
+            if path::within(folder, mount.path()).or(path::within(mount.path(), folder)).is_some() {
+                let mut watchers = mount.watchers.0.lock();
+                watchers.retain(|watcher| watcher.strong_count() > 0);
+                watchers.push(Arc::downgrade(&subscriber));
+            }
+        }
+        Watch { subscriber, events }
+    }
+}
+
+/// Those who watch one mount.
+#[derive(Default)]
+pub(super) struct Watchers(Mutex<Vec<Weak<Subscriber>>>);
+
+impl Watchers {
+    pub fn any(&self) -> bool {
+        self.0.lock().iter().any(|watcher| watcher.strong_count() > 0)
+    }
+}
+
+impl Mount {
+    /// Tells watchers of a change at the absolute `path`, such as one that came from the source itself.
+    pub fn announce(&self, change: Change, path: &[u8]) {
+        for watcher in self.watchers.0.lock().iter().filter_map(Weak::upgrade) {
+            let concerns = |path: &[u8]| path::within(path, &watcher.folder).is_some();
+            if concerns(path) || matches!(&change, Change::Rename { from } if concerns(from)) {
+                let event = Event { change: change.clone(), path: path.into(), time: Timestamp::now() };
+                if let Err(TrySendError::Full(_)) = watcher.sender.try_send(event) {
+                    watcher.overflowed.store(true, Ordering::Relaxed);
+                }
+            }
+        }
+    }
+}
+
+impl Place {
+    /// Records a change made here by the current turn.
+    pub(crate) fn announce(&self, change: Change) {
+        Task::with(|task| {
+            task.turn.note_write(&self.path);
+            if let Change::Rename { from } = &change {
+                task.turn.note_write(from);
+            }
+        });
+        self.mount.announce(change, &self.path);
+    }
+}
+
+/// A file being written, which announces what each command has added to it.
+pub(super) struct Announcer {
+    sink: Box<dyn Sink>,
+    place: Place,
+    is_new: bool,
+    changed: bool,
+    replacing: bool,
+}
+
+impl Announcer {
+    pub fn wrap(sink: Box<dyn Sink>, place: &Place, is_new: bool, how: WriteMode) -> Box<dyn Sink> {
+        if super::fs::fd_kind(place) == FdKind::Device {
+            return sink;
+        }
+        let replacing = how == WriteMode::Replace;
+        Box::new(Announcer { sink, place: place.clone(), is_new, changed: true, replacing })
+    }
+
+    fn announce(&mut self) {
+        if std::mem::take(&mut self.is_new) {
+            self.place.announce(Change::Create);
+        }
+        if std::mem::take(&mut self.changed) {
+            self.place.announce(Change::Write);
+        }
+    }
+}
+
+impl Sink for Announcer {
+    fn write(&mut self, data: &[u8]) -> Result<()> {
+        self.changed = true;
+        self.sink.write(data)
+    }
+
+    fn give(&mut self, buffer: &mut Vec<u8>) -> Result<()> {
+        self.changed = true;
+        self.sink.give(buffer)
+    }
+
+    fn lend(&mut self, span: &Span) -> Result<bool> {
+        self.sink.lend(span)
+    }
+
+    fn seek(&mut self, offset: u64) -> Result<()> {
+        self.sink.seek(offset)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.sink.flush()?;
+        if !self.replacing {
+            self.announce();
+        }
+        Ok(())
+    }
+
+    fn close(&mut self) -> Result<()> {
+        self.sink.close()?;
+        self.announce();
+        Ok(())
+    }
+}

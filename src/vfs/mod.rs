@@ -1,0 +1,28 @@
+//! One tree made of many mounts.
+//!
+//! A [`Provider`] knows one kind of source. A [`Mount`] puts it at a path with a mode and rules. A [`Tree`] holds a
+//! session's mounts, and an [`Fs`] is one process's view of it, which alone follows links across mounts.
+
+mod events;
+mod fs;
+mod index;
+mod metadata;
+mod mount;
+pub mod path;
+mod provider;
+mod resolve;
+mod rules;
+mod tree;
+mod walk;
+mod write;
+
+pub use events::{Change, Event, Watch};
+pub use fs::{Access, Fs};
+pub use index::{Block, Candidate, Index};
+pub use metadata::{Entry, Kind, Metadata};
+pub use mount::{Mode, Mount};
+pub use provider::{Attributes, Links, Provider, Readable, Scan, Space, Writable, WriteMode};
+pub use resolve::{Follow, Place};
+pub use rules::{Rule, Rules};
+pub use tree::Tree;
+pub use walk::{FollowLinks, Step, Walk};

@@ -1,0 +1,170 @@
+//! What a kind of mount implements: `stat` and `list`, and whichever of the small traits it can.
+//!
+//! Paths are clean and start at the mount's root, `/`. A provider never follows a symbolic link: where it meets one
+//! before the last name, or as the last name of a call that needs what the link points to, it fails with
+//! [`Code::Loop`](crate::Code::Loop), and the mount table follows the link and calls again.
+
+use bstr::BString;
+use jiff::Timestamp;
+
+use super::{Access, Entry, Index, Metadata};
+use crate::error::{Code, Error, Result};
+use crate::stream::parallel::Width;
+use crate::stream::{Content, Sink};
+
+/// A source of files.
+pub trait Provider: Send + Sync {
+    /// Describes what is at `path`. A link is described itself.
+    fn stat(&self, path: &[u8]) -> Result<Metadata>;
+
+    /// All the entries of a folder, in any order, without `.` and `..`.
+    fn list(&self, path: &[u8]) -> Result<Vec<Entry>>;
+
+    /// The listings of `path` and of every folder below it, for a source that gets them in one scan.
+    fn scan(&self, _path: &[u8]) -> Result<Option<Scan>> {
+        Ok(None)
+    }
+
+    /// The target of a symbolic link.
+    fn read_link(&self, path: &[u8]) -> Result<BString> {
+        self.stat(path)?;
+        Err(Code::Invalid.into())
+    }
+
+    /// Whether the source's own permissions allow this use of a file that exists.
+    fn permits(&self, _path: &[u8], _access: Access) -> bool {
+        true
+    }
+
+    /// How many files are worth reading at once.
+    fn width(&self) -> Width {
+        Width::Cores
+    }
+
+    /// How much the source holds and can hold, if it knows.
+    fn space(&self) -> Result<Option<Space>> {
+        Ok(None)
+    }
+
+    /// How `path` and what is under it are laid out, with examples, in Markdown. `mount` is where the mount is.
+    fn explain(&self, _mount: &str, _path: &[u8]) -> Result<String> {
+        Ok(String::new())
+    }
+
+    /// Reading files.
+    fn readable(&self) -> Option<&dyn Readable> {
+        None
+    }
+
+    /// Writing files and folders.
+    fn writable(&self) -> Option<&dyn Writable> {
+        None
+    }
+
+    /// Making links.
+    fn links(&self) -> Option<&dyn Links> {
+        None
+    }
+
+    /// Setting modes and times.
+    fn attributes(&self) -> Option<&dyn Attributes> {
+        None
+    }
+
+    /// Narrowing a search.
+    fn index(&self) -> Option<&dyn Index> {
+        None
+    }
+}
+
+/// Listings by the path of their folder.
+pub type Scan = foldhash::HashMap<BString, Vec<Entry>>;
+
+/// Bytes on a mount, for `df`.
+#[derive(Clone, Copy, Debug)]
+pub struct Space {
+    /// The capacity.
+    pub total: u64,
+    /// What is taken.
+    pub used: u64,
+    /// What can still be written.
+    pub available: u64,
+}
+
+/// A provider whose files have contents.
+pub trait Readable {
+    /// Opens a file. A folder is [`Code::IsADirectory`].
+    fn open(&self, path: &[u8]) -> Result<Content>;
+}
+
+/// What opening a file for writing does to one that is there. Each of them makes a file that is missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WriteMode {
+    /// Empties it at once: `>`.
+    Truncate,
+    /// Each write goes at its end, whoever else is writing: `>>`.
+    Append,
+    /// Fails with [`Code::Exists`].
+    Exclusive,
+    /// Keeps its contents and writes over them, from the start or after a seek: `<>`.
+    Update,
+    /// Leaves it alone until `close`, then swaps in the new contents whole, keeping its mode.
+    Replace,
+}
+
+/// A provider that can be changed. Errors are those of the system calls of the same names.
+pub trait Writable {
+    /// Opens a file for writing. A new file gets the permission bits `mode`; its folder must exist.
+    fn create(&self, path: &[u8], how: WriteMode, mode: u32) -> Result<Box<dyn Sink>>;
+
+    /// Makes one folder.
+    fn mkdir(&self, path: &[u8], mode: u32) -> Result<()>;
+
+    /// Removes a file or a link.
+    fn unlink(&self, path: &[u8]) -> Result<()>;
+
+    /// Removes an empty folder.
+    fn rmdir(&self, path: &[u8]) -> Result<()>;
+
+    /// Moves a file or a folder, replacing a file or an empty folder at `to`.
+    fn rename(&self, from: &[u8], to: &[u8]) -> Result<()>;
+
+    /// Cuts a file to `size`, or extends it with zeros.
+    fn truncate(&self, _path: &[u8], _size: u64) -> Result<()> {
+        Err(Error::unsupported("this mount cannot resize a file"))
+    }
+
+    /// Copies a file's contents inside the source, as `Truncate` would write them. Returns false if it has no
+    /// better way than reading and writing.
+    fn copy(&self, _from: &[u8], _to: &[u8], _mode: u32) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Removes a folder and all that is in it. Returns false if it has no better way than one file at a time.
+    fn remove_tree(&self, _path: &[u8]) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Runs `work`, whose many changes need not be lasting or visible to other processes until it returns.
+    fn batch(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        work()
+    }
+}
+
+/// A provider that can make links.
+pub trait Links {
+    /// Makes a symbolic link at `path`.
+    fn symlink(&self, target: &[u8], path: &[u8]) -> Result<()>;
+
+    /// Gives the file at `existing` the further name `path`.
+    fn hard_link(&self, existing: &[u8], path: &[u8]) -> Result<()>;
+}
+
+/// A provider that keeps modes and times.
+pub trait Attributes {
+    /// Sets the permission bits.
+    fn set_mode(&self, path: &[u8], mode: u32) -> Result<()>;
+
+    /// Sets either time or both. On a link, it sets the link's own.
+    fn set_times(&self, path: &[u8], accessed: Option<Timestamp>, modified: Option<Timestamp>) -> Result<()>;
+}

@@ -1,0 +1,246 @@
+//! The ways to change the tree. Each is checked against the mount's mode and rules, and announced to watchers.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::events::Announcer;
+use super::fs::fd_kind;
+use super::resolve::must_be_folder;
+use super::{Attributes, Change, Follow, Fs, Links, Place, Writable, WriteMode, path};
+use crate::error::{Code, Error, Result};
+use crate::stream::{Fd, Output};
+
+impl Fs {
+    /// Opens a file for writing. A new one gets the usual mode. End with [`Output::close`].
+    pub fn create(&self, path: &[u8], how: WriteMode) -> Result<Output> {
+        self.create_fd(path, how, 0o666).map(|fd| fd.output())
+    }
+
+    /// Opens a file for writing, as a descriptor that commands can share. A new one gets `mode` less the umask.
+    pub fn create_fd(&self, path: &[u8], how: WriteMode, mode: u32) -> Result<Fd> {
+        self.open_to_write(path, how, mode, false)
+    }
+
+    /// Opens a file for both reading and writing, at one position: `<>`.
+    pub fn open_read_write(&self, path: &[u8]) -> Result<Fd> {
+        self.open_to_write(path, WriteMode::Update, 0o666, true)
+    }
+
+    /// Replaces or makes a file in one step.
+    pub fn write(&self, path: &[u8], contents: &[u8]) -> Result<()> {
+        let mut out = self.create(path, WriteMode::Replace)?;
+        out.write(contents).and_then(|()| out.close()).map_err(|error| error.about(path))
+    }
+
+    /// Makes one folder, with `mode` less the umask.
+    pub fn mkdir(&self, path: &[u8], mode: u32) -> Result<()> {
+        self.change(path::trim_end(path), Follow::AllButLast, Change::Mkdir, |place| {
+            match place.mount.writable(place.inner(), true) {
+                _ if place.is_pinned() => Err(Code::Exists.into()),
+                Err(_) if place.stat().is_ok() => Err(Code::Exists.into()),
+                writable => writable?.mkdir(place.inner(), mode & !self.umask),
+            }
+        })
+    }
+
+    /// Makes a folder and those above it, as far as they are missing.
+    pub fn mkdir_all(&self, path: &[u8]) -> Result<()> {
+        let is_folder = |path| self.stat(path).is_ok_and(|metadata| metadata.is_folder());
+        let above = std::iter::successors(Some(path), |&path| Some(path::parent(path)).filter(|&above| above != path));
+        let missing: Vec<&[u8]> = above.take_while(|&path| !is_folder(path)).collect();
+        for &folder in missing.iter().rev() {
+            match self.mkdir(folder, 0o777) {
+                Err(error) if error.code() == Code::Exists && is_folder(folder) => {}
+                Err(error) if error.code() == Code::Exists && folder != path => {
+                    return Err(Error::from(Code::NotADirectory).about(folder).at(&self.absolute(folder)));
+                }
+                made => made?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes a file or a link.
+    pub fn unlink(&self, path: &[u8]) -> Result<()> {
+        self.change(path, Follow::AllButLast, Change::Remove, |place| removable(place)?.unlink(place.inner()))
+    }
+
+    /// Removes an empty folder.
+    pub fn rmdir(&self, path: &[u8]) -> Result<()> {
+        let path = path::trim_end(path);
+        self.change(path, Follow::AllButLast, Change::Remove, |place| match path::file_name(path) {
+            b"." => Err(Code::Invalid.into()),
+            _ => removable(place)?.rmdir(place.inner()),
+        })
+    }
+
+    /// Removes a folder with all that is in it, if its mount can do that in one step. Otherwise returns false.
+    pub fn remove_tree(&self, path: &[u8]) -> Result<bool> {
+        self.at(path, Follow::AllButLast, |place| {
+            if place.is_pinned() || place.mount.rules().is_some() {
+                return Ok(false);
+            }
+            let removed = removable(place)?.remove_tree(place.inner())?;
+            if removed {
+                place.announce(Change::Remove);
+            }
+            Ok(removed)
+        })
+    }
+
+    /// Moves a file or a folder within a mount. Between mounts it fails with [`Code::CrossMount`].
+    pub fn rename(&self, from: &[u8], to: &[u8]) -> Result<()> {
+        let (old, new) = (self.locate(from, Follow::AllButLast)?, self.locate(to, Follow::AllButLast)?);
+        let writable = removable(&old).map_err(|error| self.describe(error, from, &old))?;
+        let moved = same_mount(&old, &new).and_then(|()| {
+            if new.is_pinned() {
+                return Err(Code::Conflict.into());
+            }
+            if must_be_folder(to) && !old.stat()?.is_folder() {
+                return Err(Code::NotADirectory.into());
+            }
+            old.mount.check_rename(old.inner(), new.inner())?;
+            writable.rename(old.inner(), new.inner())
+        });
+        moved.map_err(|error| self.describe(error, to, &new))?;
+        new.announce(Change::Rename { from: old.path });
+        Ok(())
+    }
+
+    /// Copies a file's contents over `to`, by the quickest way that the mounts have. A new file gets `mode` less
+    /// the umask.
+    pub fn copy(&self, from: &[u8], to: &[u8], mode: u32) -> Result<()> {
+        let mut input = self.open(from)?;
+        let source = input.fd().path().map(|path| self.tree().place(path.into()));
+        let copied = self.at(to, Follow::All, |place| match &source {
+            Some(source) if same_mount(source, place).is_ok() && !must_be_folder(to) => {
+                let writable = place.mount.writable(place.inner(), false)?;
+                let copied = writable.copy(source.inner(), place.inner(), mode & !self.umask)?;
+                if copied {
+                    place.announce(Change::Write);
+                }
+                Ok(copied)
+            }
+            _ => Ok(false),
+        })?;
+        if copied {
+            return Ok(());
+        }
+        let mut out = self.create_fd(to, WriteMode::Truncate, mode)?.output();
+        out.copy_from(&mut input).and_then(|_| out.close()).map_err(|error| error.about(to))
+    }
+
+    /// Runs `work`, letting the mount that holds `path` group its changes. `path` need not exist.
+    pub fn batch<T>(&self, path: &[u8], work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let Ok(place) = self.locate(path, Follow::All) else { return work() };
+        let Ok(writable) = place.mount.writable(place.inner(), false) else { return work() };
+        let (mut work, mut done) = (Some(work), None);
+        writable.batch(&mut || {
+            done = work.take().map(|work| work());
+            Ok(())
+        })?;
+        done.unwrap_or_else(|| Err(Code::Internal.into()))
+    }
+
+    /// Cuts a file to `size`, or extends it with zeros.
+    pub fn truncate(&self, path: &[u8], size: u64) -> Result<()> {
+        self.change(path, Follow::All, Change::Write, |place| {
+            place.mount.writable(place.inner(), false)?.truncate(place.inner(), size)
+        })
+    }
+
+    /// Makes a symbolic link at `path`.
+    pub fn symlink(&self, target: &[u8], path: &[u8]) -> Result<()> {
+        self.change(path, Follow::AllButLast, Change::Create, |place| match target {
+            [] => Err(Code::NotFound.into()),
+            _ => links(place)?.symlink(target, place.inner()),
+        })
+    }
+
+    /// Gives the file at `existing` the further name `path`.
+    pub fn hard_link(&self, existing: &[u8], path: &[u8]) -> Result<()> {
+        let old = self.locate(existing, Follow::AllButLast)?;
+        self.change(path, Follow::AllButLast, Change::Create, |place| {
+            let links = links(place)?;
+            same_mount(&old, place)?;
+            // The new name could change the file, so the old one must be able to.
+            old.mount.visible(old.inner()).and(old.mount.changeable(old.inner(), false))?;
+            links.hard_link(old.inner(), place.inner())
+        })
+    }
+
+    /// Sets the permission bits.
+    pub fn set_mode(&self, path: &[u8], mode: u32) -> Result<()> {
+        self.change(path, Follow::All, Change::Attributes, |place| attributes(place)?.set_mode(place.inner(), mode))
+    }
+
+    /// Sets either time or both.
+    pub fn set_times(
+        &self,
+        path: &[u8],
+        follow: Follow,
+        accessed: Option<Timestamp>,
+        modified: Option<Timestamp>,
+    ) -> Result<()> {
+        self.change(path, follow, Change::Attributes, |place| {
+            if follow == Follow::All {
+                place.stat_following()?;
+            }
+            attributes(place)?.set_times(place.inner(), accessed, modified)
+        })
+    }
+
+    fn change(&self, path: &[u8], follow: Follow, change: Change, act: impl Fn(&Place) -> Result<()>) -> Result<()> {
+        self.at(path, follow, |place| act(place).map(|()| place.announce(change.clone())))
+    }
+
+    fn open_to_write(&self, path: &[u8], how: WriteMode, mode: u32, read: bool) -> Result<Fd> {
+        let follow = if how == WriteMode::Exclusive { Follow::AllButLast } else { Follow::All };
+        self.at(path, follow, |place| {
+            if let Some(fd) = self.descriptor(place) {
+                return fd.cloned();
+            }
+            if place.is_pinned() || must_be_folder(path) {
+                return Err(if how == WriteMode::Exclusive { Code::Exists } else { Code::IsADirectory }.into());
+            }
+            let writable = place.mount.writable(place.inner(), false)?;
+            let is_new = place.mount.watchers.any() && place.stat().is_err();
+            let sink = writable.create(place.inner(), how, mode & !self.umask)?;
+            let sink = Announcer::wrap(sink, place, is_new, how);
+            if how == WriteMode::Replace {
+                return Ok(Fd::replacing(sink, place.path.clone()));
+            }
+            let content = read.then(|| place.mount.open(place.inner())).transpose()?;
+            Ok(Fd::new(content, Some(sink), fd_kind(place), Some(place.path.clone())))
+        })
+    }
+}
+
+fn removable(place: &Place) -> Result<&dyn Writable> {
+    if place.is_pinned() {
+        return Err(Error::from(Code::Conflict).hint("it is a mount point, or holds one"));
+    }
+    match place.mount.visible(place.inner()).and_then(|_| place.mount.writable(place.inner(), false)) {
+        // `rm -f` is content with a missing file, even where nothing could be removed.
+        Err(error) if error.code() == Code::ReadOnly => place.stat().and(Err(error)),
+        writable => writable,
+    }
+}
+
+fn same_mount(a: &Place, b: &Place) -> Result<()> {
+    if Arc::ptr_eq(&a.mount, &b.mount) { Ok(()) } else { Err(Code::CrossMount.into()) }
+}
+
+fn links(place: &Place) -> Result<&dyn Links> {
+    if place.is_pinned() {
+        return Err(Code::Exists.into());
+    }
+    place.mount.changeable(place.inner(), false)?.links().ok_or_else(|| Error::unsupported("this mount has no links"))
+}
+
+fn attributes(place: &Place) -> Result<&dyn Attributes> {
+    place.mount.visible(place.inner())?;
+    let attributes = place.mount.changeable(place.inner(), false)?.attributes();
+    attributes.ok_or_else(|| Error::unsupported("this mount keeps no modes or times"))
+}
