@@ -1,0 +1,242 @@
+//! The tree as text, laid out as bash does for `declare -f`, `jobs` and `BASH_COMMAND`.
+
+use super::*;
+
+/// A function's definition.
+pub fn function(name: &Name, body: &Command) -> Vec<u8> {
+    let mut printer = Printer { in_function: true, ..Printer::default() };
+    printer.function(name, body);
+    printer.finish()
+}
+
+pub fn statement(statement: &Statement) -> Vec<u8> {
+    let mut printer = Printer::default();
+    printer.statement(statement);
+    printer.out
+}
+
+pub fn command(command: &Command) -> Vec<u8> {
+    let mut printer = Printer::default();
+    printer.command(command);
+    printer.finish()
+}
+
+#[derive(Default)]
+struct Printer {
+    out: Vec<u8>,
+    indent: usize,
+    in_function: bool,
+    /// Here-documents to print once the line ends.
+    documents: Vec<u8>,
+}
+
+impl Printer {
+    fn finish(mut self) -> Vec<u8> {
+        self.flush_documents();
+        self.out
+    }
+
+    fn put(&mut self, text: impl AsRef<[u8]>) -> &mut Self {
+        self.out.extend_from_slice(text.as_ref());
+        self
+    }
+
+    fn flush_documents(&mut self) -> bool {
+        let documents = std::mem::take(&mut self.documents);
+        if !documents.is_empty() {
+            self.put("\n").put(&documents);
+        }
+        !documents.is_empty()
+    }
+
+    fn newline(&mut self) -> &mut Self {
+        self.flush_documents();
+        self.put("\n").put(" ".repeat(self.indent))
+    }
+
+    fn semicolon(&mut self) -> &mut Self {
+        if self.flush_documents() || self.out.ends_with(b" &") { self } else { self.put(";") }
+    }
+
+    fn words<'a>(&mut self, words: impl IntoIterator<Item = &'a Text>, between: &str) -> &mut Self {
+        self.put(bstr::join(between, words))
+    }
+
+    fn list(&mut self, list: &List) -> &mut Self {
+        for (index, statement) in list.iter().enumerate() {
+            match index.checked_sub(1) {
+                None => self,
+                Some(before) if list[before].background => self.put(" "),
+                Some(_) if self.in_function => self.semicolon().newline(),
+                Some(_) => self.semicolon().put(" "),
+            };
+            self.statement(statement);
+            self.put(if statement.background { " &" } else { "" });
+        }
+        self
+    }
+
+    /// `list` on lines of its own, one step further in.
+    fn block(&mut self, list: &List) -> &mut Self {
+        self.indent += 4;
+        self.newline().list(list);
+        self.indent -= 4;
+        self
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        self.pipeline(&statement.first);
+        for (and, pipeline) in &statement.rest {
+            self.put(if *and { " && " } else { " || " }).pipeline(pipeline);
+        }
+    }
+
+    fn pipeline(&mut self, pipeline: &Pipeline) {
+        self.put(pipeline.timed.map_or("", |timing| if timing == Timing::Posix { "time -p " } else { "time " }));
+        self.put(if pipeline.negated { "! " } else { "" });
+        for (index, command) in pipeline.commands.iter().enumerate() {
+            self.put(if index > 0 { " | " } else { "" }).command(command);
+        }
+    }
+
+    fn command(&mut self, command: &Command) {
+        let start = self.out.len();
+        with_stack(self.indent / 4, || self.kind(&command.kind));
+        for redirect in &command.redirects {
+            self.put(if self.out.len() > start { " " } else { "" }).redirect(redirect);
+        }
+    }
+
+    fn kind(&mut self, kind: &Kind) {
+        match kind {
+            Kind::Simple { assignments, words } => {
+                let assignments = assignments.iter().map(|assignment| &assignment.source);
+                self.words(assignments.chain(words.iter().map(|word| &word.source)), " ")
+            }
+            Kind::Group(list) if self.in_function => self.put("{ ").block(list).newline().put("}"),
+            Kind::Group(list) => self.put("{ ").list(list).semicolon().put(" }"),
+            Kind::Subshell(list) => self.put("( ").list(list).put(" )"),
+            Kind::If { branches, otherwise } => self.conditional(branches, otherwise.as_ref()),
+            Kind::While { until, condition, body } => {
+                self.put(if *until { "until " } else { "while " }).list(condition).semicolon().put(" ").body(body)
+            }
+            Kind::For(each) => self.put("for ").each(each),
+            Kind::Select(each) => self.put("select ").each(each),
+            Kind::ArithmeticFor { header, body } => {
+                let clauses = header.iter().map(|clause| clause.word.source.trim_ascii_start());
+                let clauses = clauses.map(|clause| if clause.is_empty() { b"1" } else { clause });
+                self.put("for ((").put(bstr::join("; ", clauses)).put("))").newline().body(body)
+            }
+            Kind::Case { subject, arms } => self.put("case ").put(&subject.source).put(" in ").arms(arms),
+            Kind::Arithmetic(expression) => self.put("((").put(&expression.word.source).put("))"),
+            Kind::Condition(condition) => self.put("[[ ").condition(condition).put(" ]]"),
+            Kind::Function { name, body } => self.put("function ").function(name, body),
+            Kind::Coprocess { name, body } => {
+                self.put("coproc ");
+                if !matches!(body.kind, Kind::Simple { .. }) {
+                    self.put(name.text()).put(" ");
+                }
+                self.command(body);
+                self
+            }
+        };
+    }
+
+    fn function(&mut self, name: &Name, body: &Command) -> &mut Self {
+        let outer = std::mem::replace(&mut self.in_function, true);
+        self.put(name.text()).put(" () ").newline();
+        if matches!(body.kind, Kind::Group(_)) {
+            self.command(body);
+        } else {
+            self.indent += 4;
+            self.put("{ ").newline().command(body);
+            self.indent -= 4;
+            self.newline().put("}");
+        }
+        self.in_function = outer;
+        self
+    }
+
+    fn body(&mut self, body: &List) -> &mut Self {
+        self.put("do").block(body).semicolon().newline().put("done")
+    }
+
+    fn each(&mut self, each: &Each) -> &mut Self {
+        self.put(each.name.text()).put(" in ");
+        match &each.words {
+            Some(words) => self.words(words.iter().map(|word| &word.source), " "),
+            None => self.put("\"$@\""),
+        };
+        self.put(";").newline().body(&each.body)
+    }
+
+    /// bash shows each `elif` as an `if` inside an `else`.
+    fn conditional(&mut self, branches: &[(List, List)], otherwise: Option<&List>) -> &mut Self {
+        for (index, (condition, body)) in branches.iter().enumerate() {
+            if index > 0 {
+                self.newline().put("else").indent += 4;
+                self.newline();
+            }
+            self.put("if ").list(condition).semicolon().put(" then").block(body).semicolon();
+        }
+        if let Some(body) = otherwise {
+            self.newline().put("else").block(body).semicolon();
+        }
+        for _ in 1..branches.len() {
+            self.newline().put("fi;").indent -= 4;
+        }
+        self.newline().put("fi")
+    }
+
+    fn arms(&mut self, arms: &[Arm]) -> &mut Self {
+        self.indent += 4;
+        for arm in arms {
+            self.newline().words(arm.patterns.iter().map(|pattern| &pattern.word.source), " | ").put(")");
+            if arm.body.is_empty() { self.put("\n") } else { self.block(&arm.body) };
+            self.newline().put(match arm.end {
+                ArmEnd::Stop => ";;",
+                ArmEnd::FallThrough => ";&",
+                ArmEnd::KeepTesting => ";;&",
+            });
+        }
+        self.indent -= 4;
+        self.newline().put("esac")
+    }
+
+    fn condition(&mut self, condition: &Condition) -> &mut Self {
+        match condition {
+            Condition::Any(operands) | Condition::All(operands) => {
+                let between = if matches!(condition, Condition::Any(_)) { " || " } else { " && " };
+                for (index, operand) in operands.iter().enumerate() {
+                    self.put(if index > 0 { between } else { "" }).condition(operand);
+                }
+                self
+            }
+            Condition::Not(inner) => self.put("! ").condition(inner),
+            Condition::Parenthesized(inner) => self.put("( ").condition(inner).put(" )"),
+            Condition::Unary(letter, word) => self.put([b'-', *letter, b' ']).put(&word.source),
+            Condition::Binary(left, operator, right) => self.words([&left.source, operator, &right.word.source], " "),
+        }
+    }
+
+    fn redirect(&mut self, redirect: &Redirect) {
+        let duplicates = redirect.operator.ends_with('&');
+        match &redirect.descriptor {
+            Descriptor::Number(number) => self.put(Text::number(*number)),
+            Descriptor::Variable(name) => self.put("{").put(name).put("}"),
+            Descriptor::Default if duplicates && redirect.target.source.iter().all(|byte| b"0123456789-".contains(byte)) => {
+                self.put(if redirect.operator == "<&" { "0" } else { "1" })
+            }
+            Descriptor::Default => self,
+        };
+        self.put(redirect.operator);
+        let Some(body) = redirect.document.as_ref().and_then(|document| document.get()) else {
+            self.put(if duplicates { "" } else { " " }).put(&redirect.target.source);
+            return;
+        };
+        let delimiter = command::unquote(&redirect.target.source);
+        let quote = if delimiter == redirect.target.source { "" } else { "'" };
+        self.put(quote).put(&delimiter).put(quote);
+        self.documents.extend([&body.source[..], &delimiter, b"\n"].concat());
+    }
+}
