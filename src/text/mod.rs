@@ -1,5 +1,9 @@
 //! Bytes as text: quoting, formats, patterns and times. Nothing here knows of files or streams.
 
+pub mod escape;
+pub mod glob;
 pub mod needs;
+pub mod printf;
+pub mod quote;
 pub mod size;
 pub mod time;

@@ -122,7 +122,9 @@ impl Run {
     pub fn find(&self, text: &[u8], from: usize) -> Option<Range<usize>> {
         match self.literal() {
             Some(&[byte]) => memchr::memchr(byte, &text[from..]).map(|at| from + at..from + at + 1),
-            Some(literal) => memchr::memmem::find(&text[from..], literal).map(|at| from + at..from + at + literal.len()),
+            Some(literal) => {
+                memchr::memmem::find(&text[from..], literal).map(|at| from + at..from + at + literal.len())
+            }
             None => boundaries(text, from).find_map(|start| Some(start..self.forward(text, start)?)),
         }
     }
@@ -131,7 +133,9 @@ impl Run {
     pub fn rfind(&self, text: &[u8], from: usize) -> Option<Range<usize>> {
         match self.literal() {
             Some(&[byte]) => memchr::memrchr(byte, &text[from..]).map(|at| from + at..from + at + 1),
-            Some(literal) => memchr::memmem::rfind(&text[from..], literal).map(|at| from + at..from + at + literal.len()),
+            Some(literal) => {
+                memchr::memmem::rfind(&text[from..], literal).map(|at| from + at..from + at + literal.len())
+            }
             None => boundaries(text, from).rev().find_map(|start| Some(start..self.forward(text, start)?)),
         }
     }

@@ -34,7 +34,11 @@ pub struct Pattern(Shape);
 enum Shape {
     Fixed(Run),
     /// `first*middle*middle*last`. Taking each middle run as early, or as late, as it fits never loses a match.
-    Starred { first: Run, middle: Vec<Run>, last: Run },
+    Starred {
+        first: Run,
+        middle: Vec<Run>,
+        last: Run,
+    },
     Extended(Vec<Node>),
 }
 
@@ -193,7 +197,9 @@ mod tests {
         ] {
             assert_eq!(extended(pattern).matches(text.as_bytes()), expected, "{pattern} on {text}");
         }
-        assert!(Pattern::with("É[a-c]".as_bytes(), Options { extglob: false, ignore_case: true }).matches("éB".as_bytes()));
+        assert!(
+            Pattern::with("É[a-c]".as_bytes(), Options { extglob: false, ignore_case: true }).matches("éB".as_bytes())
+        );
     }
 
     #[test]
@@ -211,7 +217,8 @@ mod tests {
             let (pattern, text): (String, String) = (pick(&["a", "é", "*", "?", "[ab]"]), pick(&["a", "b", "é"]));
             let (plain, grouped, bytes) = (extended(&pattern), extended(&format!("@({pattern})")), text.as_bytes());
             let all = |pattern: &Pattern| {
-                let ends = [Extent::Shortest, Extent::Longest].map(|e| (pattern.prefix(bytes, e), pattern.suffix(bytes, e)));
+                let ends =
+                    [Extent::Shortest, Extent::Longest].map(|e| (pattern.prefix(bytes, e), pattern.suffix(bytes, e)));
                 (pattern.matches(bytes), pattern.find(bytes, 0), ends)
             };
             assert_eq!(all(&plain), all(&grouped), "{pattern} on {text}");

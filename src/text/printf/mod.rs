@@ -216,9 +216,12 @@ mod tests {
 
     #[test]
     fn long_doubles() {
-        for (spec, value, expected) in
-            [(".20f", "0.1", "0.10000000000000000000"), (".0f", "2.5", "2"), (".1f", "9.96", "10.0"), ("g", "1e-7", "1e-07")]
-        {
+        for (spec, value, expected) in [
+            (".20f", "0.1", "0.10000000000000000000"),
+            (".0f", "2.5", "2"),
+            (".1f", "9.96", "10.0"),
+            ("g", "1e-7", "1e-07"),
+        ] {
             assert_eq!(format(spec, |spec, out| assert!(spec.long_double(value.as_bytes(), out))), expected);
         }
     }
