@@ -5,5 +5,6 @@ pub mod glob;
 pub mod needs;
 pub mod printf;
 pub mod quote;
+pub mod regex;
 pub mod size;
 pub mod time;
