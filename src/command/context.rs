@@ -100,6 +100,12 @@ impl<'a> Context<'a> {
         self.shell.environment()
     }
 
+    /// Whether the locale is `C`, in which a character is a byte. In any other, and with none set, text is UTF-8.
+    pub fn chars_are_bytes(&self) -> bool {
+        let locale = ["LC_ALL", "LC_CTYPE", "LANG"].iter().find_map(|name| self.env(name).filter(|it| !it.is_empty()));
+        locale.is_some_and(|locale| locale == "C" || locale == "POSIX")
+    }
+
     /// The zone that `TZ` names.
     pub fn time_zone(&self) -> TimeZone {
         time::zone(self.env("TZ").as_ref().map(|tz| tz.as_slice()))

@@ -13,6 +13,7 @@ use bstr::BString;
 
 pub use args::{Args, Given, parse_number};
 pub use context::Context;
+pub(crate) use option::options;
 pub use option::{Opt, Takes};
 pub use registry::{Registry, nearest};
 pub use system::{Launch, Process, Shell, System};

@@ -101,6 +101,15 @@ impl Opt {
     }
 }
 
+/// Defines each option as a constant, and `OPTIONS` as the table of them all.
+macro_rules! options {
+    ($($name:ident = $opt:expr;)*) => {
+        $(pub const $name: Opt = $opt;)*
+        pub const OPTIONS: &[Opt] = &[$($name),*];
+    };
+}
+pub(crate) use options;
+
 impl PartialEq for Opt {
     fn eq(&self, other: &Opt) -> bool {
         self.short == other.short && self.long == other.long

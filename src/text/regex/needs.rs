@@ -77,7 +77,9 @@ fn class_spellings(class: &Class) -> Option<Spellings> {
     const MOST_MEMBERS: usize = 4;
     let members: Box<dyn Iterator<Item = Vec<u8>>> = match class {
         Class::Bytes(class) => Box::new(class.iter().flat_map(|it| it.start()..=it.end()).map(|byte| vec![byte])),
-        Class::Unicode(class) => Box::new(class.iter().flat_map(|it| it.start()..=it.end()).map(|c| c.to_string().into())),
+        Class::Unicode(class) => {
+            Box::new(class.iter().flat_map(|it| it.start()..=it.end()).map(|c| c.to_string().into()))
+        }
     };
     let mut strings: Vec<_> = members.take(MOST_MEMBERS + 1).collect();
     if strings.is_empty() || strings.len() > MOST_MEMBERS {

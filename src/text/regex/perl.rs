@@ -134,7 +134,7 @@ pub fn approximate(source: &str, options: Options, unicode: bool) -> Result<(Hir
     let mut lowering = Lowering {
         unicode,
         unicode_words: unicode && !options.ascii_classes,
-        names: tree.named_groups.iter().map(|(name, &group)| (group, name.clone())).collect(),
+        names: tree.named_groups.iter().filter_map(|(name, groups)| Some((*groups.first()?, name.clone()))).collect(),
         groups: 0,
         is_exact: true,
     };

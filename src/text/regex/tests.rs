@@ -45,9 +45,8 @@ fn holds(needs: &Needs, line: &[u8]) -> bool {
 #[test]
 fn line_search_and_needs_agree_with_matching_each_line() {
     let mut rng = fastrand::Rng::with_seed(1);
-    let mut pick = |parts: &[&str], most| -> String {
-        (0..rng.usize(..most)).map(|_| parts[rng.usize(..parts.len())]).collect()
-    };
+    let mut pick =
+        |parts: &[&str], most| -> String { (0..rng.usize(..most)).map(|_| parts[rng.usize(..parts.len())]).collect() };
     for round in 0..150 {
         let pattern = pick(&["a", "S", "é", ".", "*", "|", "(ab|s)", "[ab]", "[^a]", "^", "$", r"\b", r"(a)\1"], 6);
         let options = Options::new(Syntax::Extended).ignore_case(round % 2 == 0);
