@@ -20,6 +20,12 @@ impl System for Bare {
     fn user(&self) -> &str {
         "root"
     }
+    fn new_mount(&self, _: &str, _: &str, _: &[&str]) -> grasp::Result<Mount> {
+        Err(grasp::Code::Unsupported.into())
+    }
+    fn save_mount(&self, _: &str, _: &str, _: &[&str]) -> grasp::Result<String> {
+        Err(grasp::Code::Unsupported.into())
+    }
     fn scratch_file(&self) -> grasp::Result<std::fs::File> {
         Ok(tempfile::tempfile()?)
     }

@@ -64,7 +64,7 @@ impl<'a> Context<'a> {
         if error.is_fatal() {
             return Err(error);
         }
-        self.status = self.command.failure;
+        self.fail();
         Task::with(|task| task.turn.note_error(&error));
         self.warn(error.to_bytes())
     }
@@ -83,6 +83,11 @@ impl<'a> Context<'a> {
     pub fn write_stderr(&mut self, text: &[u8]) -> Result<()> {
         let written = self.out.flush().and(self.fs.fds.get_or_closed(2).write(text));
         written.or_else(|error| if error.is_fatal() { Err(error) } else { Ok(()) })
+    }
+
+    /// Makes [`Context::status`] a failure, with no message.
+    pub fn fail(&mut self) {
+        self.status = self.command.failure;
     }
 
     /// 0, or the command's failure status if an error has been reported.

@@ -6,7 +6,7 @@ use bstr::BString;
 
 use super::{Registry, Status};
 use crate::error::Result;
-use crate::vfs::Fs;
+use crate::vfs::{Fs, Mount};
 
 /// The shell that runs a command, as a child process would know it.
 pub trait Shell: Sync {
@@ -52,6 +52,12 @@ pub trait System: Send + Sync {
 
     /// An empty host file with no name, for data that outgrows memory.
     fn scratch_file(&self) -> Result<std::fs::File>;
+
+    /// Prepares a mount as `mount SOURCE PATH -o OPTIONS` asks. The caller checks that it may.
+    fn new_mount(&self, source: &str, path: &str, options: &[&str]) -> Result<Mount>;
+
+    /// Adds the same mount to the configuration file, and returns that file's name.
+    fn save_mount(&self, source: &str, path: &str, options: &[&str]) -> Result<String>;
 
     /// Whether [`System::before_command`] wants to be called.
     fn has_hook(&self) -> bool {

@@ -1,11 +1,17 @@
 //! The commands that are not the shell's own builtins. Each group lists its own in `COMMANDS`.
 
+pub mod bytes;
+pub mod mounts;
+pub mod system;
 pub mod text;
 
 use crate::command::{Command, Registry};
 
 #[rustfmt::skip]
 const GROUPS: &[&[Command]] = &[
+    bytes::COMMANDS,
+    mounts::COMMANDS,
+    system::COMMANDS,
     text::COMMANDS,
 ];
 

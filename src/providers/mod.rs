@@ -4,4 +4,13 @@
 
 pub mod host;
 pub mod memory;
+mod source;
 pub mod system;
+
+pub use source::{Connect, Options, Source, SourceKind, host_path};
+
+/// Every kind of source that is named by a prefix. What has none is a host folder.
+#[rustfmt::skip]
+pub const KINDS: &[SourceKind] = &[
+    memory::KIND,
+];

@@ -3,7 +3,7 @@
 //! Nothing is woken. Loops ask, and waits give up every [`POLL`] to ask, so no thread keeps time.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
@@ -24,7 +24,8 @@ pub struct Cancel(Arc<Node>);
 #[derive(Default)]
 struct Node {
     state: Arc<AtomicUsize>,
-    deadline: Option<Duration>,
+    /// In milliseconds by [`now`], or 0 for none.
+    deadline: AtomicU64,
     parent: Option<Cancel>,
 }
 
@@ -36,7 +37,15 @@ impl Cancel {
 
     /// A child that also stops once `time` has passed.
     pub fn with_timeout(&self, time: Duration) -> Cancel {
-        Cancel(Arc::new(Node { deadline: now().checked_add(time), parent: Some(self.clone()), ..Node::default() }))
+        let child = self.child();
+        let millis = u64::try_from(time.as_millis()).unwrap_or(u64::MAX);
+        child.0.deadline.store(now().saturating_add(millis), Ordering::Relaxed);
+        child
+    }
+
+    /// Takes away its own deadline, so that work left running under it may go on.
+    pub fn clear_timeout(&self) {
+        self.0.deadline.store(0, Ordering::Relaxed);
     }
 
     /// Stops the work with [`Code::Cancelled`].
@@ -65,7 +74,8 @@ impl Cancel {
         let mut node = &*self.0;
         loop {
             let state = node.state.load(Ordering::Relaxed);
-            if state != RUNNING || node.deadline.is_some_and(|deadline| now() >= deadline) {
+            let deadline = node.deadline.load(Ordering::Relaxed);
+            if state != RUNNING || deadline != 0 && now() > deadline {
                 return Err(reason(state));
             }
             match &node.parent {
@@ -85,11 +95,11 @@ fn reason(state: usize) -> Error {
     })
 }
 
-/// A clock that is right to a few milliseconds, and several times cheaper to read than `Instant`.
-fn now() -> Duration {
+/// Milliseconds by a clock that is right to a few of them, and several times cheaper to read than `Instant`.
+fn now() -> u64 {
     #[cfg(target_os = "linux")]
     let time = clock_gettime(ClockId::MonotonicCoarse);
     #[cfg(not(target_os = "linux"))]
     let time = clock_gettime(ClockId::Monotonic);
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+    time.tv_sec as u64 * 1000 + time.tv_nsec as u64 / 1_000_000
 }

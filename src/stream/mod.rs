@@ -1,6 +1,7 @@
 //! Moving bytes between commands: descriptors, pipes and buffered ends, and the threads, cancelling and limits
 //! that they run under.
 
+mod blocks;
 mod cancel;
 mod descriptor;
 mod input;
@@ -12,6 +13,7 @@ mod pool;
 mod source;
 mod task;
 
+pub use blocks::Cut;
 pub use cancel::{Cancel, POLL};
 pub use descriptor::{Capture, Descriptors, Fd, FdKind};
 pub use input::Input;

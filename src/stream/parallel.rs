@@ -7,18 +7,15 @@ use std::ops::ControlFlow;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use memchr::{memchr, memrchr};
 use parking_lot::{Condvar, Mutex};
 
-use super::{CHUNK, Input, Output, POLL, Span, Task, check, contain_panic};
+use super::{POLL, Task, check, contain_panic};
 use crate::error::Result;
 
 /// About three times what starting a thread costs.
 const WORK_ALONE: Duration = Duration::from_micros(150);
 /// How many results each thread may have waiting for an earlier one.
 const LOOK_AHEAD: usize = 16;
-/// The stretch of a file that one thread takes at a time.
-const BLOCK: u64 = 2 * CHUNK as u64;
 
 /// Whether to go on after a result.
 pub type Flow = ControlFlow<()>;
@@ -159,93 +156,5 @@ impl<Next, Emit: FnMut(Done) -> Result<Flow>, Done> Run<Next, Emit, Done> {
             self.progress.wait_for(&mut results, POLL);
         }
         results.outcome.is_none()
-    }
-}
-
-impl Input {
-    /// Runs `work` on blocks of whole lines, on every core, and passes the results to `emit` in order.
-    ///
-    /// `emit` is also told whether more input would have to be waited for, which is the time to flush.
-    /// After a stop, more input may have been used than was emitted.
-    pub fn map_blocks<State, Done: Send>(
-        &mut self,
-        delimiter: u8,
-        state: impl Fn() -> State + Sync,
-        work: impl Fn(&mut State, &[u8]) -> Result<Done> + Sync,
-        mut emit: impl FnMut(Done, bool) -> Result<Flow> + Send,
-    ) -> Result<()> {
-        let mut claimed = 0;
-        ordered(
-            Width::Cores,
-            |(block, _): &mut (Vec<u8>, State)| {
-                block.clear();
-                claimed += 1;
-                // The first blocks are read in the ordinary way, which is all that a small file needs.
-                let span = if claimed > 2 { self.claim_span(delimiter, block)? } else { None };
-                if span.is_none() {
-                    let count = match memrchr(delimiter, self.buffered()) {
-                        Some(index) => index + 1,
-                        None => self.fetch_until(|fresh| memrchr(delimiter, fresh))?,
-                    };
-                    self.move_into(block, count);
-                }
-                Ok((span.is_some() || !block.is_empty()).then(|| (span, self.would_wait())))
-            },
-            || (Vec::new(), state()),
-            |(block, state), (span, idle): (Option<Span>, bool)| {
-                if let Some(span) = span {
-                    span.file.read_range(block, span.range)?;
-                }
-                Ok((work(state, block)?, idle))
-            },
-            |(done, idle)| emit(done, idle),
-        )
-    }
-
-    /// Turns each block of whole lines into output, on every core. For filters that remember nothing between lines.
-    pub fn filter_blocks<State>(
-        &mut self,
-        delimiter: u8,
-        out: &mut Output,
-        state: impl Fn() -> State + Sync,
-        filter: impl Fn(&mut State, &[u8], &mut Vec<u8>) -> Result<()> + Sync,
-    ) -> Result<()> {
-        self.map_blocks(
-            delimiter,
-            || (state(), 0),
-            |(state, expected), block| {
-                let mut text = Vec::with_capacity(*expected);
-                let outcome = filter(state, block, &mut text);
-                *expected = text.len() + text.len() / 8;
-                Ok((text, outcome))
-            },
-            |(mut text, outcome), idle| {
-                out.give(&mut text)?;
-                if idle {
-                    out.flush()?;
-                }
-                outcome.and(CONTINUE)
-            },
-        )
-    }
-
-    /// Takes the next stretch of a file up to a line end without reading it, so that threads can read at once.
-    /// What was buffered goes in `head`.
-    fn claim_span(&mut self, delimiter: u8, head: &mut Vec<u8>) -> Result<Option<Span>> {
-        const PROBE: u64 = 1024;
-        if memchr(delimiter, self.buffered()).is_some() {
-            return Ok(None);
-        }
-        let Some(mut span) = self.span()?.filter(|span| span.size() > BLOCK + PROBE) else { return Ok(None) };
-        let probe_start = span.range.start + BLOCK;
-        span.file.read_at(head, probe_start, PROBE as usize)?;
-        let line_end = memchr(delimiter, head);
-        head.clear();
-        let Some(index) = line_end else { return Ok(None) };
-        span.range.end = probe_start + index as u64 + 1;
-        head.extend_from_slice(self.buffered());
-        self.consume(head.len());
-        self.advance(span.size())?;
-        Ok(Some(span))
     }
 }

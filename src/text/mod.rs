@@ -7,4 +7,6 @@ pub mod printf;
 pub mod quote;
 pub mod regex;
 pub mod size;
+pub mod template;
 pub mod time;
+pub mod version;

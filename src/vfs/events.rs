@@ -64,6 +64,17 @@ pub struct Event {
     pub time: Timestamp,
 }
 
+impl Event {
+    /// `{"type", "path", "time"}`, and `"from"` for a rename.
+    pub fn to_json(&self) -> serde_json::Value {
+        let mut json = serde_json::json!({"type": self.change.name(), "path": self.path.to_string(), "time": self.time.to_string()});
+        if let Change::Rename { from } = &self.change {
+            json["from"] = from.to_string().into();
+        }
+        json
+    }
+}
+
 /// A subscription to the changes at and below a path, by every session that shares its mounts.
 pub struct Watch {
     subscriber: Arc<Subscriber>,

@@ -4,6 +4,7 @@
 //! session's mounts, and an [`Fs`] is one process's view of it, which alone follows links across mounts.
 
 mod events;
+mod explain;
 mod fs;
 mod index;
 mod metadata;

@@ -61,7 +61,7 @@ pub struct Mount {
     pub mode: Mode,
     /// The kind of source, in a word: `host`, `memfs`, `s3`.
     pub kind: &'static str,
-    /// The source as scripts may see it, with no credentials and no host path.
+    /// The source as scripts may see it, with no credentials.
     pub source: String,
     /// What agents are told of it.
     pub description: String,
@@ -117,6 +117,16 @@ impl Mount {
     /// The same with hidden and read-only paths.
     pub fn with_rules(self, rules: Rules) -> Mount {
         Mount { rules: Some(rules), ..self }
+    }
+
+    /// The same with another provider, already connected.
+    pub(crate) fn with_provider(self, provider: Arc<dyn Provider>) -> Mount {
+        Mount { provider: provider.into(), ..self }
+    }
+
+    /// Its source, or its kind if it has none to show.
+    pub fn label(&self) -> &str {
+        if self.source.is_empty() { self.kind } else { &self.source }
     }
 
     /// Where it is mounted.

@@ -1,19 +1,27 @@
 //! `head`: the start of each input.
 
+use super::ends::{Amount, Headers, QUIET, VERBOSE};
+use super::lines::ZERO;
 use crate::command::{Args, Command, Context, Opt, Status};
 use crate::error::Result;
 
-pub const HEAD: Command = Command::new("head", "print the start of each file", run).options(&[LINES]);
+pub const HEAD: Command =
+    Command::new("head", "print the start of each file", run).options(&[BYTES, LINES, QUIET, VERBOSE, ZERO]);
 
-const LINES: Opt = Opt::value('n', "lines", "NUM", "print NUM lines").or_number();
+const BYTES: Opt = Opt::value('c', "bytes", "NUM", "print NUM bytes; with -NUM, all but the last NUM");
+const LINES: Opt = Opt::value('n', "lines", "NUM", "print NUM lines; with -NUM, all but the last NUM").or_number();
 
 fn run(cx: &mut Context, args: &Args) -> Result<Status> {
-    let count: u64 = args.number(&LINES, "number of lines")?.unwrap_or(10);
-    cx.for_each_input(args.operands(), |cx, _, input| {
-        for _ in 0..count {
-            let Some(line) = input.line(b'\n')? else { break };
-            cx.out.write(line)?;
+    let amount = Amount::from_args(args, &LINES, &BYTES)?;
+    let mut headers = Headers::new(args, args.operands().len());
+    // Dropping the input early is what stops `yes | head`.
+    cx.for_each_input(args.operands(), |cx, name, input| {
+        headers.write(&mut cx.out, name)?;
+        let write = |part: &[u8]| cx.out.write(part);
+        if amount.sign == Some(b'-') {
+            amount.split_last(input, write).map(drop)
+        } else {
+            amount.take_first(input, write)
         }
-        Ok(())
     })
 }

@@ -18,9 +18,28 @@ use bstr::BString;
 use jiff::Timestamp;
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, Stat};
 
+use super::{Connect, Source, SourceKind, host_path};
 use crate::error::{Code, Error, Result};
 use crate::stream::Content;
-use crate::vfs::{Access, Attributes, Entry, Kind, Links, Metadata, Provider, Readable, Space, Writable, path};
+use crate::vfs::{self, Access, Attributes, Entry, Kind, Links, Metadata, Provider, Readable, Space, Writable, path};
+
+/// A source with no prefix.
+pub const KIND: SourceKind = SourceKind { name: "host", prefixes: &[], default_mode: vfs::Mode::ReadWrite, prepare };
+
+/// Unlike other sources, a folder is opened at once: one that is missing is a slip in its name.
+fn prepare(source: &mut Source) -> Result<Connect> {
+    let folder = host_path(source.text, source.base)?;
+    let provider = Arc::new(HostFolder::open(&folder).map_err(|error| {
+        match error.code() {
+            Code::NotFound => Error::new(Code::NotFound, format!("the folder {} does not exist", folder.display()))
+                .hint("make it, or correct the source"),
+            Code::NotADirectory => Error::new(Code::NotADirectory, format!("{} is not a folder", folder.display()))
+                .hint("mount the folder that holds it, or use doc:, sqlite: or store:"),
+            _ => Error::new(error.code(), format!("cannot open {}: {}", folder.display(), error.message())),
+        }
+    })?);
+    Ok(Box::new(move || Ok(provider.clone())))
+}
 
 /// A folder of the host, which nothing can leave.
 pub struct HostFolder {

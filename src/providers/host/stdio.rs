@@ -11,7 +11,7 @@ use rustix::{stdio, termios};
 
 use super::file::{HostFile, append};
 use crate::error::Result;
-use crate::stream::{CHUNK, Content, Descriptors, Fd, FdKind, POLL, Source, check};
+use crate::stream::{CHUNK, Content, Descriptors, Fd, FdKind, POLL, Sink, Source, check};
 
 /// Descriptors 0, 1 and 2 of this process.
 pub fn descriptors() -> Descriptors {
@@ -40,7 +40,10 @@ fn input() -> Fd {
 }
 
 fn output(fd: BorrowedFd<'static>) -> Fd {
-    Fd::writing(Box::new(HostFile(fd)), kind(fd))
+    match kind(fd) {
+        FdKind::Pipe => Fd::writing(Box::new(Waiting(fd)), FdKind::Pipe),
+        kind => Fd::writing(Box::new(HostFile(fd)), kind),
+    }
 }
 
 fn kind(fd: BorrowedFd) -> FdKind {
@@ -54,22 +57,46 @@ fn kind(fd: BorrowedFd) -> FdKind {
     }
 }
 
-/// A pipe or terminal, read only when it has something so that a cancel is never stuck behind it.
+/// A pipe or terminal, used only when it is ready so that a cancel is never stuck behind it.
 struct Waiting(BorrowedFd<'static>);
+
+impl Waiting {
+    fn is_ready(&self, event: PollFlags, time: Duration) -> Result<bool> {
+        let time = Timespec { tv_sec: time.as_secs() as _, tv_nsec: time.subsec_nanos().into() };
+        match poll(&mut [PollFd::new(&self.0, event)], Some(&time)) {
+            Err(Errno::INTR) => Ok(false),
+            ready => Ok(ready? > 0),
+        }
+    }
+
+    fn wait(&self, event: PollFlags) -> Result<()> {
+        while !self.is_ready(event, POLL)? {
+            check()?;
+        }
+        Ok(())
+    }
+}
 
 impl Source for Waiting {
     fn fill(&mut self, buffer: &mut Vec<u8>) -> Result<usize> {
-        while !self.ready(POLL)? {
-            check()?;
-        }
+        self.wait(PollFlags::IN)?;
         append(buffer, CHUNK / 2, |spare| rustix::io::read(self.0, spare).map(|(read, _)| read.len()))
     }
 
     fn ready(&mut self, time: Duration) -> Result<bool> {
-        let time = Timespec { tv_sec: time.as_secs() as _, tv_nsec: time.subsec_nanos().into() };
-        match poll(&mut [PollFd::new(&self.0, PollFlags::IN)], Some(&time)) {
-            Err(Errno::INTR) => Ok(false),
-            ready => Ok(ready? > 0),
+        self.is_ready(PollFlags::IN, time)
+    }
+}
+
+impl Sink for Waiting {
+    fn write(&mut self, mut data: &[u8]) -> Result<()> {
+        while !data.is_empty() {
+            self.wait(PollFlags::OUT)?;
+            match rustix::io::write(self.0, data) {
+                Err(Errno::INTR | Errno::AGAIN) => {}
+                written => data = &data[written?..],
+            }
         }
+        Ok(())
     }
 }

@@ -9,9 +9,23 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use self::node::{Body, Node, Quota, Writer};
+use super::SourceKind;
 use crate::error::{Code, Result};
-use crate::stream::{Content, Sink};
-use crate::vfs::{Attributes, Entry, Kind, Links, Metadata, Provider, Readable, Space, Writable, WriteMode, path};
+use crate::stream::{Content, Limit, Sink};
+use crate::vfs::{
+    Attributes, Entry, Kind, Links, Metadata, Mode, Provider, Readable, Space, Writable, WriteMode, path,
+};
+
+/// `memfs`.
+pub const KIND: SourceKind = SourceKind {
+    name: "memfs",
+    prefixes: &["memfs"],
+    default_mode: Mode::ReadWrite,
+    prepare: |source| {
+        let capacity = source.limits[Limit::MemoryMount];
+        Ok(Box::new(move || Ok(Arc::new(Memory::new(capacity)))))
+    },
+};
 
 const MAX_NAME: usize = 255;
 
@@ -29,6 +43,12 @@ impl Memory {
     pub fn new(capacity: u64) -> Memory {
         let quota = Arc::new(Quota::new(capacity));
         Memory { root: Node::root(&quota), quota, naming: Arc::default() }
+    }
+
+    /// Another empty one, which shares this one's capacity.
+    pub fn sibling(&self) -> Result<Memory> {
+        let root = Node::new(&self.quota, Body::Folder(Default::default()), 0o755)?;
+        Ok(Memory { root, quota: self.quota.clone(), naming: Arc::default() })
     }
 
     fn find(&self, path: &[u8]) -> Result<Arc<Node>> {

@@ -1,0 +1,30 @@
+//! Bytes shown, encoded and summed.
+
+mod base64;
+mod checksum;
+mod dump;
+mod hexdump;
+mod iconv;
+mod od;
+mod strings;
+mod xxd;
+
+use crate::command::Command;
+
+/// This group's commands.
+pub const COMMANDS: &[Command] = &[
+    base64::BASE64,
+    checksum::CKSUM,
+    checksum::MD5SUM,
+    checksum::SHA1SUM,
+    checksum::SHA224SUM,
+    checksum::SHA256SUM,
+    checksum::SHA384SUM,
+    checksum::SHA512SUM,
+    hexdump::HD,
+    hexdump::HEXDUMP,
+    iconv::ICONV,
+    od::OD,
+    strings::STRINGS,
+    xxd::XXD,
+];

@@ -1,0 +1,102 @@
+//! A source as a user names it, with its options, and how each kind of provider reads that.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+
+use crate::error::{Error, Result};
+use crate::stream::Limits;
+use crate::vfs::{Mode, Provider};
+
+/// Makes the provider when its mount is first used.
+pub type Connect = Box<dyn Fn() -> Result<Arc<dyn Provider>> + Send + Sync>;
+
+/// One kind of source.
+pub struct SourceKind {
+    /// What `mount` calls it.
+    pub name: &'static str,
+    /// How its sources start. One with no `:` is the whole source.
+    pub prefixes: &'static [&'static str],
+    /// The mode of a mount that names none.
+    pub default_mode: Mode,
+    /// Checks the source and takes the options that it knows, with no slow work: that belongs in the [`Connect`].
+    pub prepare: fn(&mut Source) -> Result<Connect>,
+}
+
+/// A source to be mounted.
+pub struct Source<'a> {
+    /// All of it, with variables filled in. It may hold credentials, so no message may show it.
+    pub text: &'a str,
+    /// What follows the prefix.
+    pub rest: &'a str,
+    /// The mount's mode. Under `cow` the source is written only when changes are applied.
+    pub mode: Mode,
+    /// The host folder that relative paths start at.
+    pub base: &'a Path,
+    /// The namespace's limits.
+    pub limits: &'a Limits,
+    /// The mount's other settings.
+    pub options: &'a mut Options,
+}
+
+/// The host path that `text` names: `~` is the host's home, and a relative path starts at `base`.
+pub fn host_path(text: &str, base: &Path) -> Result<PathBuf> {
+    match text.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+        Some(rest) => {
+            let home = std::env::home_dir().ok_or_else(|| Error::invalid("cannot expand ~: HOME is not set"))?;
+            Ok(home.join(rest.trim_start_matches('/')))
+        }
+        None => Ok(std::path::absolute(base.join(text))?),
+    }
+}
+
+/// The settings of a mount. Whoever knows one takes it, and any that are left are errors.
+#[derive(Clone, Default)]
+pub struct Options {
+    settings: Vec<Setting>,
+    asked: Vec<&'static str>,
+}
+
+#[derive(Clone)]
+struct Setting {
+    key: String,
+    value: toml::Value,
+    /// Where it was written, such as `mounts.toml:7`.
+    origin: String,
+}
+
+impl Options {
+    /// Adds a setting that was written at `origin`.
+    pub fn insert(&mut self, key: &str, value: toml::Value, origin: &str) {
+        self.settings.retain(|setting| setting.key != key);
+        self.settings.push(Setting { key: key.to_owned(), value, origin: origin.to_owned() });
+    }
+
+    /// Takes the value of `key`.
+    pub fn take<T: DeserializeOwned>(&mut self, key: &'static str) -> Result<Option<T>> {
+        self.take_with(key, Ok)
+    }
+
+    /// Takes the value of `key` and converts it. An error says where the value was written.
+    pub fn take_with<T: DeserializeOwned, U>(
+        &mut self,
+        key: &'static str,
+        convert: impl FnOnce(T) -> Result<U>,
+    ) -> Result<Option<U>> {
+        self.asked.push(key);
+        let Some(index) = self.settings.iter().position(|setting| setting.key == key) else { return Ok(None) };
+        let Setting { value, origin, .. } = self.settings.remove(index);
+        // serde's own message would quote the value, which may be a secret.
+        let value = value.try_into().map_err(|error: toml::de::Error| {
+            let expected = error.message().rsplit_once("expected").map_or(" another kind of value", |(_, kind)| kind);
+            Error::invalid(format!("expected{expected}"))
+        });
+        value.and_then(convert).map(Some).map_err(|error| error.about(format!("{origin}: bad value for '{key}'")))
+    }
+
+    /// A key that nobody has taken and where it was written, with the keys that were asked for.
+    pub fn leftover(&self) -> Option<(&str, &str, &[&'static str])> {
+        self.settings.first().map(|setting| (setting.key.as_str(), setting.origin.as_str(), self.asked.as_slice()))
+    }
+}

@@ -1,0 +1,123 @@
+//! `mount --save`: adding a mount to the configuration file, with the rest of the file left as it is.
+
+use std::io::Write;
+use std::path::Path;
+
+use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
+
+use super::spec::{kind_of, redact};
+use super::{config, locations};
+use crate::error::{Error, Result};
+use crate::providers::host_path;
+
+/// Kinds whose source names a host file, unless it is a URL.
+const FILE_KINDS: [&str; 5] = ["host", "store", "sqlite", "git", "doc"];
+/// Settings that can hold no secret.
+const PLAIN_KEYS: [&str; 7] = ["mode", "description", "cache", "embeddings", "actions", "region", "profile"];
+
+/// A mount to write down.
+pub struct Saved<'a> {
+    pub path: &'a str,
+    pub source: &'a str,
+    pub settings: Vec<(&'a str, &'a str)>,
+}
+
+/// Adds `mount`, in place of any at the same path. `first` goes before it in a file that has no mounts yet.
+pub fn save(file: &Path, mount: &Saved, first: Option<&Saved>) -> Result<()> {
+    let about = |error: Error| if error.has_subject() { error } else { error.about(file.display().to_string()) };
+    let old = if file.exists() { config::read(file)? } else { String::new() };
+    let mut document: DocumentMut =
+        old.parse().map_err(|error: toml_edit::TomlError| about(Error::invalid(error.message().to_owned())))?;
+    let list = document.entry("mount").or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
+    let list = list
+        .as_array_of_tables_mut()
+        .ok_or_else(|| about(Error::invalid("'mount' is not a list of [[mount]] tables")))?;
+    for mount in first.filter(|_| list.is_empty()).into_iter().chain([mount]) {
+        let mut table = table(mount)?;
+        let same_path = |old: &&mut Table| old.get("path").and_then(Item::as_str) == Some(mount.path);
+        if let Some(old) = list.iter_mut().find(same_path) {
+            // Its rules and comments still hold.
+            old.remove("mode");
+            old.extend(std::mem::take(&mut table));
+        }
+        if !table.is_empty() {
+            list.push(table);
+        }
+    }
+    let text = if old.contains("\r\n") {
+        document.to_string().replace("\r\n", "\n").replace('\n', "\r\n")
+    } else {
+        document.to_string()
+    };
+    replace(file, &text).map_err(about)
+}
+
+fn table(mount: &Saved) -> Result<Table> {
+    let mut table = Table::new();
+    table["path"] = value(mount.path);
+    table["source"] = value(portable_source(mount.source)?);
+    for &(key, text) in &mount.settings {
+        if !PLAIN_KEYS.contains(&key) || text.contains("://") {
+            return Err(secret_error(&format!("'{key}'")));
+        }
+        table[key] = match text.strip_prefix("cow=").filter(|overlay| key == "mode" && *overlay != "memfs") {
+            Some(overlay) => value(format!("cow={}", absolute(overlay)?)),
+            None => value(text),
+        };
+    }
+    Ok(table)
+}
+
+/// The source as it must be written to mean the same from the configuration's folder, with no secret in it.
+fn portable_source(source: &str) -> Result<String> {
+    let (kind, rest) = kind_of(source)?;
+    let Some((scheme, after)) = source.split_once("://") else {
+        if FILE_KINDS.contains(&kind.name) {
+            return Ok(format!("{}{}", &source[..source.len() - rest.len()], absolute(rest)?));
+        }
+        let suspect = ["token", "key", "secret", "pass"].iter().any(|word| source.to_lowercase().contains(word));
+        return if suspect && redact(source) != source {
+            Err(secret_error("this command"))
+        } else {
+            Ok(source.to_owned())
+        };
+    };
+    match after.rsplit_once('@').map(|(user, place)| (user.split_once(':'), place)) {
+        _ if after.contains('?') && !after.rsplit('?').next().is_some_and(is_plain_query) => {
+            Err(secret_error("a URL's query"))
+        }
+        Some((Some((user, _)), place)) if scheme.contains("postgres") => {
+            Ok(format!("{scheme}://{user}:${{PGPASSWORD}}@{place}"))
+        }
+        Some((Some((user, _)), place)) if scheme.contains("mysql") => {
+            Ok(format!("{scheme}://{user}:${{MYSQL_PWD}}@{place}"))
+        }
+        Some((password, _)) if password.is_some() || scheme.contains("http") => Err(secret_error("a URL's user")),
+        _ => Ok(source.to_owned()),
+    }
+}
+
+fn is_plain_query(query: &str) -> bool {
+    query.split('&').all(|pair| pair.starts_with("ssl") && !pair.contains("password"))
+}
+
+fn secret_error(what: &str) -> Error {
+    Error::invalid(format!("not saved, since {what} may hold a secret"))
+        .hint("add it to the file by hand, with ${NAME} for the secret")
+}
+
+fn absolute(path: &str) -> Result<String> {
+    let text =
+        if path.starts_with('~') { path.to_owned() } else { host_path(path, Path::new("."))?.display().to_string() };
+    Ok(text.replace("${", "$${"))
+}
+
+fn replace(file: &Path, text: &str) -> Result<()> {
+    let file = file.canonicalize().or_else(|_| std::path::absolute(file))?;
+    let folder = file.parent().unwrap_or(&file);
+    locations::make_private_folder(folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(text.as_bytes())?;
+    draft.as_file().sync_all()?;
+    Ok(draft.persist(&file).map(drop).map_err(|failure| failure.error)?)
+}

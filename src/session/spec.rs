@@ -1,0 +1,168 @@
+//! A mount as a user describes it, and turning that into a mount.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::locations;
+use crate::command::nearest;
+use crate::error::{Error, Result};
+use crate::providers::{self, Options, Source, SourceKind, host};
+use crate::stream::Limits;
+use crate::vfs::{Mode, Mount, Rule, Rules};
+
+/// A mount that has been described and not yet checked.
+#[derive(Clone)]
+pub struct MountSpec {
+    pub(super) path: String,
+    /// With variables filled in.
+    pub(super) source: String,
+    /// As it was written.
+    pub(super) written: String,
+    /// The host folder that relative paths start at.
+    pub(super) base: PathBuf,
+    /// Where it was written, for messages.
+    pub(super) origin: String,
+    pub(super) options: Options,
+}
+
+impl MountSpec {
+    /// `source` at `path`, in its default mode.
+    pub fn new(path: &str, source: &str) -> MountSpec {
+        let (path, source) = (path.to_owned(), source.to_owned());
+        MountSpec {
+            origin: path.clone(),
+            written: source.clone(),
+            path,
+            source,
+            base: ".".into(),
+            options: Options::default(),
+        }
+    }
+
+    /// Reads `PATH:SOURCE[:MODE]`.
+    pub fn parse(text: &str) -> Result<MountSpec> {
+        let (path, rest) = text.split_once(':').filter(|(path, _)| path.starts_with('/')).ok_or_else(|| {
+            Error::usage("a mount is PATH:SOURCE[:MODE], where PATH starts with /").hint("such as /data:./folder:ro")
+        })?;
+        // An overlay's name may hold colons of its own.
+        let plain =
+            || rest.rsplit_once(':').filter(|(_, mode)| mode.parse::<Mode>().is_ok()).map(|(source, _)| source.len());
+        Ok(match rest.find(":cow=").or_else(plain) {
+            Some(colon) => MountSpec::new(path, &rest[..colon]).with("mode", &rest[colon + 1..]),
+            None => MountSpec::new(path, rest),
+        })
+    }
+
+    /// The same with a setting, as in the configuration file.
+    pub fn with(mut self, key: &str, value: impl Into<toml::Value>) -> MountSpec {
+        self.options.insert(key, value.into(), &self.origin);
+        self
+    }
+
+    /// Where it is to be mounted.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// Checks it and makes the mount, which connects on first use.
+    pub fn build(mut self, limits: &Limits) -> Result<Mount> {
+        let origin = self.origin.clone();
+        self.assemble(limits).map_err(|error| if error.has_subject() { error } else { error.about(origin) })
+    }
+
+    fn assemble(&mut self, limits: &Limits) -> Result<Mount> {
+        if !self.path.starts_with('/') {
+            return Err(Error::invalid(format!("the path '{}' is not absolute", self.path))
+                .hint(format!("write /{}", self.path)));
+        }
+        let (kind, rest) = kind_of(&self.source)?;
+        let options = &mut self.options;
+        let mode = options.take_with("mode", |text: String| text.parse())?.unwrap_or(kind.default_mode);
+        let description = options.take("description")?.unwrap_or_default();
+        let rules = options.take_with("rules", |rules: indexmap::IndexMap<String, Rule>| {
+            Rules::new(rules.iter().map(|(pattern, rule)| (pattern.as_str(), *rule)))
+        })?;
+        if kind.name == host::KIND.name {
+            locations::hide_own_files();
+        }
+        let connect =
+            (kind.prepare)(&mut Source { text: &self.source, rest, mode, base: &self.base, limits, options })?;
+        if let Some((key, origin, known)) = options.leftover() {
+            return Err(unknown_key(key, known).about(origin));
+        }
+        let mut mount = Mount::lazy(&self.path, connect).with_mode(mode);
+        (mount.kind, mount.source, mount.description) = (kind.name, redact(&self.written), description);
+        mount.lasting = kind.name != providers::memory::KIND.name;
+        Ok(match rules {
+            Some(rules) => mount.with_rules(rules),
+            None => mount,
+        })
+    }
+}
+
+/// The kind of a source, and what follows its prefix.
+pub(super) fn kind_of(source: &str) -> Result<(&'static SourceKind, &str)> {
+    let prefixes = || providers::KINDS.iter().flat_map(|kind| kind.prefixes.iter().map(move |prefix| (kind, *prefix)));
+    let found = prefixes().find_map(|(kind, prefix)| {
+        Some((kind, source.strip_prefix(prefix).filter(|rest| prefix.contains(':') || rest.is_empty())?))
+    });
+    match (found, source.split_once(':')) {
+        (Some(found), _) => Ok(found),
+        _ if source.is_empty() => Err(Error::invalid("the source is empty").hint("write . for the current folder")),
+        (None, Some((scheme, _))) if scheme.chars().all(|c| c.is_ascii_alphanumeric()) => {
+            let known: Vec<&str> = prefixes().map(|(_, prefix)| prefix).collect();
+            Err(Error::invalid(format!("unknown kind of source or mode in '{}'", redact(source))).hint(format!(
+                "this build has {}; modes are ro, rw and cow; a folder with a colon starts with ./",
+                known.join(" ")
+            )))
+        }
+        (None, _) => Ok((&host::KIND, source)),
+    }
+}
+
+pub(super) fn unknown_key(key: &str, known: &[&str]) -> Error {
+    Error::invalid(format!("unknown key '{key}'")).hint(match nearest(&key.to_lowercase(), known.iter().copied()) {
+        Some(near) => format!("did you mean '{near}'?"),
+        None => format!("known here: {}", known.join(", ")),
+    })
+}
+
+/// A source with nothing left in it that could be a credential: a URL's user and query, a web address's path, or a
+/// command's arguments.
+pub(super) fn redact(source: &str) -> String {
+    let Some((scheme, rest)) = source.split_once("://").filter(|(scheme, _)| !scheme.contains(char::is_whitespace))
+    else {
+        return match source.split_once(char::is_whitespace) {
+            Some((command, _)) if source.starts_with("mcp:") && !command.contains('=') => format!("{command} …"),
+            Some(_) if source.starts_with("mcp:") => "mcp:…".to_owned(),
+            _ => source.to_owned(),
+        };
+    };
+    let place = rest.rsplit('@').next().unwrap_or(rest);
+    let ends: &[char] = if scheme.ends_with("http") || scheme.ends_with("https") { &['/', '?'] } else { &['?'] };
+    format!("{scheme}://{}", place.split(ends).next().unwrap_or(place))
+}
+
+/// A command line with the password taken out of each URL in it, for logs and history.
+pub fn redact_text(text: &str) -> Cow<'_, str> {
+    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(://[^:/@ ]*:)[^ ]+(@)|((?:password|token|secret|api_key)=)[^ &,]+").expect("a fixed pattern")
+    });
+    if text.contains("mount") { PASSWORD.replace_all(text, "$1$3***$2") } else { text.into() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::redact;
+
+    #[test]
+    fn no_credential_survives_redaction() {
+        assert_eq!(redact("store:postgres://me:p@ss/w@db:5432/shop?password=x"), "store:postgres://db:5432/shop");
+        assert_eq!(redact("feed:https://example.com/secret-path?key=1"), "feed:https://example.com");
+        assert_eq!(redact("mcp:server --token x https://u:p@example.com"), "mcp:server …");
+        assert_eq!(redact("./my folder"), "./my folder");
+    }
+}
