@@ -212,6 +212,11 @@ impl Error {
         self.0.path.as_ref().map(|path| path.as_bstr())
     }
 
+    /// What it is about, if it says yet.
+    pub fn subject(&self) -> Option<&BStr> {
+        self.0.subject.as_ref().map(|subject| subject.as_bstr())
+    }
+
     /// Whether it says yet what it is about.
     pub fn has_subject(&self) -> bool {
         self.0.subject.is_some()

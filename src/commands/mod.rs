@@ -3,6 +3,7 @@
 pub mod bytes;
 pub mod mounts;
 pub mod system;
+pub mod files;
 pub mod text;
 
 use crate::command::{Command, Registry};
@@ -12,6 +13,7 @@ const GROUPS: &[&[Command]] = &[
     bytes::COMMANDS,
     mounts::COMMANDS,
     system::COMMANDS,
+    files::COMMANDS,
     text::COMMANDS,
 ];
 

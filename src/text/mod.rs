@@ -9,4 +9,5 @@ pub mod regex;
 pub mod size;
 pub mod template;
 pub mod time;
+pub mod mode;
 pub mod version;

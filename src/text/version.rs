@@ -4,6 +4,14 @@ const TILDE: u8 = 1;
 const END: u8 = 2;
 const OTHER: u8 = 200;
 
+/// Compares two names by their keys.
+pub fn compare(a: &[u8], b: &[u8]) -> std::cmp::Ordering {
+    let (mut a_key, mut b_key) = (Vec::new(), Vec::new());
+    key(&mut a_key, a);
+    key(&mut b_key, b);
+    a_key.cmp(&b_key)
+}
+
 /// Appends a key whose byte order is the version order of `name`. No key is the start of another.
 pub fn key(out: &mut Vec<u8>, name: &[u8]) {
     out.push(match name {
