@@ -1,9 +1,9 @@
 //! The commands that are not the shell's own builtins. Each group lists its own in `COMMANDS`.
 
 pub mod bytes;
+pub mod files;
 pub mod mounts;
 pub mod system;
-pub mod files;
 pub mod text;
 
 use crate::command::{Command, Registry};

@@ -2,6 +2,7 @@
 
 pub mod escape;
 pub mod glob;
+pub mod mode;
 pub mod needs;
 pub mod printf;
 pub mod quote;
@@ -9,5 +10,4 @@ pub mod regex;
 pub mod size;
 pub mod template;
 pub mod time;
-pub mod mode;
 pub mod version;

@@ -101,7 +101,9 @@ fn octal(text: &[u8]) -> Option<u32> {
 /// The nine letters that `ls -l` shows.
 pub fn letters(mode: u32) -> String {
     let mut text = String::with_capacity(10);
-    for (shift, special, marks) in [(6, 0o4000, ['-', 'x', 'S', 's']), (3, 0o2000, ['-', 'x', 'S', 's']), (0, 0o1000, ['-', 'x', 'T', 't'])] {
+    for (shift, special, marks) in
+        [(6, 0o4000, ['-', 'x', 'S', 's']), (3, 0o2000, ['-', 'x', 'S', 's']), (0, 0o1000, ['-', 'x', 'T', 't'])]
+    {
         let bits = mode >> shift;
         text.push(if bits & 4 != 0 { 'r' } else { '-' });
         text.push(if bits & 2 != 0 { 'w' } else { '-' });

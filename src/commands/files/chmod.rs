@@ -59,7 +59,9 @@ pub fn for_each_file(
         let depth = if args.has(&RECURSIVE) { usize::MAX } else { 0 };
         fs.batch(file, || {
             for step in fs.walk(file).follow(FollowLinks::Start).max_depth(depth) {
-                let Err(error) = step.map_err(cannot("access", file)).and_then(|step| change(cx, &step)) else { continue };
+                let Err(error) = step.map_err(cannot("access", file)).and_then(|step| change(cx, &step)) else {
+                    continue;
+                };
                 status = 1;
                 if error.is_fatal() || !args.has(&QUIET) {
                     cx.report(error)?;
@@ -73,7 +75,9 @@ pub fn for_each_file(
 
 fn change_mode(cx: &mut Context, args: &Args, change: &ModeChange, step: &Step) -> Result<()> {
     match (step.kind, step.depth) {
-        (Kind::Link, 0) => return Err(Error::invalid(format!("cannot operate on dangling symlink {}", quoted(&step.path)))),
+        (Kind::Link, 0) => {
+            return Err(Error::invalid(format!("cannot operate on dangling symlink {}", quoted(&step.path))));
+        }
         (Kind::Link, _) => return Ok(()),
         _ => {}
     }

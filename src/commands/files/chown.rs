@@ -28,7 +28,9 @@ pub fn check_owner(cx: &Context, name: &[u8]) -> Result<()> {
 
 fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     let files = match args.value(&REFERENCE) {
-        Some(file) => cx.fs.stat(file).map_err(failed_to("get attributes of", file)).and(args.operands_between(1, usize::MAX))?,
+        Some(file) => {
+            cx.fs.stat(file).map_err(failed_to("get attributes of", file)).and(args.operands_between(1, usize::MAX))?
+        }
         None => {
             let operands = args.operands_between(2, usize::MAX)?;
             operands[0].splitn_str(2, ":").try_for_each(|name| check_owner(cx, name))?;

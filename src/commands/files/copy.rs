@@ -179,7 +179,10 @@ impl<'a> Copier<'a> {
     fn tree(&mut self, cx: &mut Context, from: &[u8], to: &[u8], device: u64) -> Result<()> {
         let fs = cx.fs;
         if !self.plan.recursive {
-            return Err(Error::new(Code::IsADirectory, format!("-r not specified; omitting directory {}", quoted(from))));
+            return Err(Error::new(
+                Code::IsADirectory,
+                format!("-r not specified; omitting directory {}", quoted(from)),
+            ));
         }
         let real_to = fs.locate(to, Follow::All).map_err(cannot("create directory", to))?.path;
         if real_to == fs.real_path(from)? {
@@ -210,7 +213,14 @@ impl<'a> Copier<'a> {
     }
 
     /// Copies one thing in a tree. For a folder to enter, returns where it went and whether that is new.
-    fn step(&mut self, cx: &mut Context, step: &Step, to: BString, may_exist: bool, device: u64) -> Result<Option<(BString, bool)>> {
+    fn step(
+        &mut self,
+        cx: &mut Context,
+        step: &Step,
+        to: BString,
+        may_exist: bool,
+        device: u64,
+    ) -> Result<Option<(BString, bool)>> {
         let (fs, from) = (cx.fs, step.path.clone());
         let source = step.metadata(fs).map_err(cannot("stat", &from))?.into_owned();
         match step.kind {
@@ -257,7 +267,8 @@ impl<'a> Copier<'a> {
             if !self.may_replace(cx, &job, &old, writes_through && !self.plan.remove_first)? {
                 return Ok(());
             }
-            backup = self.plan.overwrite.as_ref().map(|overwrite| overwrite.back_up(fs, &job.to)).transpose()?.flatten();
+            backup =
+                self.plan.overwrite.as_ref().map(|overwrite| overwrite.back_up(fs, &job.to)).transpose()?.flatten();
             if backup.is_none() && self.plan.remove_first {
                 fs.unlink(&job.to).map_err(cannot("remove", &job.to))?;
             }
@@ -292,10 +303,16 @@ impl<'a> Copier<'a> {
             true => replace_with(fs, to, make),
             false => make(to),
         };
-        let failed = |kind: &str, error: Error| error.about(format!("cannot create {kind} link {} to {}", quoted(to), quoted(from)));
+        let failed = |kind: &str, error: Error| {
+            error.about(format!("cannot create {kind} link {} to {}", quoted(to), quoted(from)))
+        };
         match self.plan.method {
-            Method::Symlink => return link(self.plan.force, &|to| fs.symlink(from, to)).map_err(|e| failed("symbolic", e)),
-            Method::HardLink => return link(self.plan.force, &|to| fs.hard_link(from, to)).map_err(|e| failed("hard", e)),
+            Method::Symlink => {
+                return link(self.plan.force, &|to| fs.symlink(from, to)).map_err(|e| failed("symbolic", e));
+            }
+            Method::HardLink => {
+                return link(self.plan.force, &|to| fs.hard_link(from, to)).map_err(|e| failed("hard", e));
+            }
             Method::Contents if source.kind == Kind::Link => {
                 let text = fs.read_link(from)?;
                 link(true, &|to| fs.symlink(&text, to)).map_err(cannot("create symbolic link", to))?;
@@ -357,7 +374,8 @@ impl Progress {
             return Ok(());
         };
         (self.shown, self.visible) = (Instant::now(), true);
-        stderr.write(format!("{}copied {} files, {}", Self::ERASE, self.files, size::human(self.bytes, 1024)).as_bytes())
+        stderr
+            .write(format!("{}copied {} files, {}", Self::ERASE, self.files, size::human(self.bytes, 1024)).as_bytes())
     }
 
     fn clear(&mut self, cx: &mut Context) -> Result<()> {

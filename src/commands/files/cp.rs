@@ -84,7 +84,9 @@ pub fn just_created(from: &[u8], to: &[u8]) -> Error {
 }
 
 fn plan(cx: &Context, args: &Args) -> Result<Plan> {
-    if args.has(&REFLINK) && args.choice(&REFLINK, &[("auto", false), ("never", false), ("always", true)])? != Some(false) {
+    if args.has(&REFLINK)
+        && args.choice(&REFLINK, &[("auto", false), ("never", false), ("always", true)])? != Some(false)
+    {
         return Err(Error::unsupported("files cannot be cloned").hint("use --reflink=auto"));
     }
     let mut plan = Plan {
@@ -108,7 +110,9 @@ fn plan(cx: &Context, args: &Args) -> Result<Plan> {
             's' => plan.method = Method::Symlink,
             'x' => plan.one_mount = true,
             'p' => preserve(&mut plan, None, true)?,
-            _ if [PRESERVE, NO_PRESERVE].contains(given.opt) => preserve(&mut plan, given.value, *given.opt == PRESERVE)?,
+            _ if [PRESERVE, NO_PRESERVE].contains(given.opt) => {
+                preserve(&mut plan, given.value, *given.opt == PRESERVE)?
+            }
             _ => {}
         }
     }

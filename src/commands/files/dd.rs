@@ -28,13 +28,16 @@ impl<'a> Operands<'a> {
         for &operand in args.operands() {
             let (key, value) = operand.split_once_str("=").unwrap_or((b"", b""));
             let (what, allowed) = match key {
-                b"if" | b"of" | b"bs" | b"ibs" | b"obs" | b"count" | b"skip" | b"seek" | b"iseek" | b"oseek" => ("", ""),
+                b"if" | b"of" | b"bs" | b"ibs" | b"obs" | b"count" | b"skip" | b"seek" | b"iseek" | b"oseek" => {
+                    ("", "")
+                }
                 b"conv" => ("conversion", CONVERSIONS),
                 b"iflag" | b"oflag" => ("flag", FLAGS),
                 b"status" => ("status level", "none noxfer progress"),
                 _ => return Err(Error::usage(format!("unrecognized operand {}", quoted(operand)))),
             };
-            let is_known = |word: &&[u8]| allowed.is_empty() || allowed.split(' ').any(|known| known.as_bytes() == *word);
+            let is_known =
+                |word: &&[u8]| allowed.is_empty() || allowed.split(' ').any(|known| known.as_bytes() == *word);
             if let Some(word) = value.split_str(",").find(|word| !is_known(word)) {
                 return Err(Error::usage(format!("invalid {what}: {}", quoted(word))));
             }
@@ -76,7 +79,9 @@ fn number(text: &[u8]) -> Result<u64> {
         [digits @ .., b'c' | b'B'] if digits.last().is_some_and(u8::is_ascii_digit) => size::parse(digits),
         _ => size::parse(factor),
     };
-    text.split_str("x").try_fold(1u64, |product, text| Some(product.saturating_mul(factor(text)?))).ok_or_else(|| invalid_number(text))
+    text.split_str("x")
+        .try_fold(1u64, |product, text| Some(product.saturating_mul(factor(text)?)))
+        .ok_or_else(|| invalid_number(text))
 }
 
 fn run(cx: &mut Context, args: &Args) -> Result<Status> {
@@ -101,7 +106,8 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     file.map_or(Ok(()), Output::close).map_err(|error| error.about("error writing"))?;
     if !operands.has("status", "none") {
         let records = |bytes: u64, block: u64| format!("{}+{}", bytes / block, u8::from(bytes % block > 0));
-        let mut report = format!("{} records in\n{} records out\n", records(read, input_block), records(written, output_block));
+        let mut report =
+            format!("{} records in\n{} records out\n", records(read, input_block), records(written, output_block));
         if !operands.has("status", "noxfer") {
             report += &speed(written, started.elapsed().as_secs_f64());
         }
@@ -167,7 +173,11 @@ fn speed(bytes: u64, seconds: f64) -> String {
         1 => "1 byte".to_owned(),
         ..1000 => format!("{bytes} bytes"),
         1000..1024 => format!("{bytes} bytes ({})", decimal(bytes as f64)),
-        _ => format!("{bytes} bytes ({}, {})", decimal(bytes as f64), scaled(bytes as f64, 1024.0, ["KiB", "MiB", "GiB", "TiB"])),
+        _ => format!(
+            "{bytes} bytes ({}, {})",
+            decimal(bytes as f64),
+            scaled(bytes as f64, 1024.0, ["KiB", "MiB", "GiB", "TiB"])
+        ),
     };
     format!("{amount} copied, {seconds:.6} s, {}/s\n", decimal(bytes as f64 / seconds.max(1e-9)))
 }

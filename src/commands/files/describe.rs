@@ -66,7 +66,7 @@ pub fn indicator(kind: Kind, bits: u32) -> &'static str {
 
 /// Appends a time in a `strftime` format.
 pub fn write_time(out: &mut Vec<u8>, format: impl AsRef<[u8]>, moment: Timestamp, zone: &TimeZone) -> Result<()> {
-    time::format(out, format.as_ref(), &moment.to_zoned(zone.clone()))
+    time::format(out, format.as_ref(), &moment.to_zoned_datetime(zone.clone()))
 }
 
 pub const FULL_TIME: &str = "%Y-%m-%d %H:%M:%S.%N %z";

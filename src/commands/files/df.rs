@@ -117,6 +117,7 @@ fn row(source: &str, kind: &str, space: Option<Space>, target: &str, unit: &Unit
     let percent = space.filter(|space| space.used > 0 || space.available > 0).map_or("-".to_owned(), |space| {
         format!("{}%", (u128::from(space.used) * 100).div_ceil(u128::from(space.used) + u128::from(space.available)))
     });
-    let [total, used, available] = [amount(|space| space.total), amount(|space| space.used), amount(|space| space.available)];
+    let [total, used, available] =
+        [amount(|space| space.total), amount(|space| space.used), amount(|space| space.available)];
     [source.to_owned(), kind.to_owned(), total, used, available, percent, target.to_owned()]
 }

@@ -75,8 +75,8 @@ impl Usage {
     }
 }
 
-struct Counter<'a> {
-    args: &'a Args<'a>,
+struct Counter<'a, 'w> {
+    args: &'a Args<'w>,
     unit: Unit,
     deepest: usize,
     shown: std::ops::RangeInclusive<u64>,
@@ -107,8 +107,8 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     Ok(cx.status())
 }
 
-impl<'a> Counter<'a> {
-    fn new(cx: &Context, args: &'a Args, has_several: bool) -> Result<Self> {
+impl<'a, 'w> Counter<'a, 'w> {
+    fn new(cx: &Context, args: &'a Args<'w>, has_several: bool) -> Result<Self> {
         let mut excluded: Vec<_> = args.values(&EXCLUDE).map(Pattern::new).collect();
         for file in args.values(&EXCLUDE_FROM) {
             excluded.extend(super::read_list(cx, file, b'\n')?.iter().map(|pattern| Pattern::new(pattern)));
@@ -121,12 +121,17 @@ impl<'a> Counter<'a> {
             Some('D') => FollowLinks::Start,
             _ => FollowLinks::Never,
         };
-        let style = args.value(&TIME_STYLE).map_or(&b"long-iso"[..], |style| if style == b"iso" { b"+%F" } else { style });
+        let style =
+            args.value(&TIME_STYLE).map_or(&b"long-iso"[..], |style| if style == b"iso" { b"+%F" } else { style });
         let unit = Unit::from_args(args)?.filter(|unit| !args.has(&INODES) || matches!(unit, Unit::Human(_)));
         Ok(Self {
             args,
             unit: unit.unwrap_or(Unit::of(if args.has(&INODES) { 1 } else { 1024 })),
-            deepest: args.number(&MAX_DEPTH, "maximum depth")?.unwrap_or(if args.has(&SUMMARIZE) { 0 } else { usize::MAX }),
+            deepest: args.number(&MAX_DEPTH, "maximum depth")?.unwrap_or(if args.has(&SUMMARIZE) {
+                0
+            } else {
+                usize::MAX
+            }),
             shown: if threshold.starts_with(b"-") { 0..=bound } else { bound..=u64::MAX },
             excluded,
             times: args.has(&TIME).then(|| TimeStyle::parse(style, cx.time_zone())).transpose()?,
@@ -158,7 +163,10 @@ impl<'a> Counter<'a> {
             if let Some(parent) = open.last_mut().filter(|_| !(separate && step.leaving)) {
                 parent.add(usage);
             }
-            if step.depth <= self.deepest && (step.leaving || shows_files || step.depth == 0) && self.shown.contains(&usage.amount) {
+            if step.depth <= self.deepest
+                && (step.leaving || shows_files || step.depth == 0)
+                && self.shown.contains(&usage.amount)
+            {
                 self.print(cx, usage, &step.path)?;
             }
         }
@@ -180,7 +188,9 @@ impl<'a> Counter<'a> {
             Some(given) if *given.opt == INODES => 1,
             Some(_) if metadata.is_folder() => metadata.size.unwrap_or(0),
             Some(_) => cx.fs.size(&step.real, &metadata)?,
-            None if metadata.size.is_none() && metadata.is_file() => cx.fs.size(&step.real, &metadata)?.next_multiple_of(4096),
+            None if metadata.size.is_none() && metadata.is_file() => {
+                cx.fs.size(&step.real, &metadata)?.next_multiple_of(4096)
+            }
             None => metadata.disk_blocks() * 512,
         };
         let usage = Usage { amount, latest: metadata.modified };

@@ -50,7 +50,8 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     let names = args.operands_between(1, usize::MAX)?;
     let names: Vec<&[u8]> = names.iter().map(|&name| if name == b"-" { b"/dev/stdin" } else { name }).collect();
     let widest = names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
-    let (shows_type, shows_encoding) = (args.has(&MIME) || args.has(&MIME_TYPE), args.has(&MIME) || args.has(&MIME_ENCODING));
+    let (shows_type, shows_encoding) =
+        (args.has(&MIME) || args.has(&MIME_TYPE), args.has(&MIME) || args.has(&MIME_ENCODING));
     for (&name, &operand) in names.iter().zip(args.operands()) {
         let answer = match examine(cx, name, args.has(&DEREFERENCE) || operand == b"-") {
             Ok(guess) if shows_type && shows_encoding => format!("{}; charset={}", guess.media_type, guess.encoding),
@@ -95,14 +96,17 @@ fn guess(sample: &[u8], is_cut: bool) -> Guess {
     match sample {
         [] => Guess::binary("empty", "inode/x-empty"),
         [_] => Guess::binary("very short file (no magic)", "application/octet-stream"),
-        _ => known_format(sample).or_else(|| text(sample, is_cut)).unwrap_or(Guess::binary("data", "application/octet-stream")),
+        _ => known_format(sample)
+            .or_else(|| text(sample, is_cut))
+            .unwrap_or(Guess::binary("data", "application/octet-stream")),
     }
 }
 
 fn known_format(sample: &[u8]) -> Option<Guess> {
     let is_pdf = sample.starts_with(b"%PDF-");
     let media_type = infer::get(sample).filter(|_| is_pdf || !looks_like_text(sample))?.mime_type();
-    let big_endian = |at: usize| sample.get(at..at + 4).map_or(0, |bytes| bytes.iter().fold(0, |n, &b| n << 8 | u32::from(b)));
+    let big_endian =
+        |at: usize| sample.get(at..at + 4).map_or(0, |bytes| bytes.iter().fold(0, |n, &b| n << 8 | u32::from(b)));
     let description = match media_type {
         "image/png" => format!("PNG image data, {} x {}", big_endian(16), big_endian(20)),
         "image/jpeg" => "JPEG image data".to_owned(),
@@ -178,15 +182,24 @@ fn language(sample: &[u8]) -> Option<(String, &'static str, &'static str)> {
         };
     }
     let start = sample[..sample.len().min(4096)].to_ascii_lowercase();
-    let has_line = |head: &str, tail: &str| start.lines().any(|line| line.starts_with_str(head) && line.contains_str(tail));
+    let has_line =
+        |head: &str, tail: &str| start.lines().any(|line| line.starts_with_str(head) && line.contains_str(tail));
     match () {
-        () if start.contains_str("<svg") && start.starts_with(b"<") => document("SVG Scalable Vector Graphics image", "image/svg+xml"),
+        () if start.contains_str("<svg") && start.starts_with(b"<") => {
+            document("SVG Scalable Vector Graphics image", "image/svg+xml")
+        }
         () if start.starts_with(b"<?xml") => document("XML 1.0 document", "text/xml"),
-        () if start.contains_str("<!doctype html") || start.contains_str("<html") => document("HTML document", "text/html"),
+        () if start.contains_str("<!doctype html") || start.contains_str("<html") => {
+            document("HTML document", "text/html")
+        }
         () if start.starts_with(b"<?php") => document("PHP script", "text/x-php"),
-        () if has_line("--- ", "") && has_line("+++ ", "") && has_line("@@ ", "") => document("unified diff output", "text/x-diff"),
+        () if has_line("--- ", "") && has_line("+++ ", "") && has_line("@@ ", "") => {
+            document("unified diff output", "text/x-diff")
+        }
         () if has_line("#include", "") => document("C source", "text/x-c"),
-        () if has_line("def ", "):") || has_line("from ", " import ") => script("Python script", "text/x-script.python"),
+        () if has_line("def ", "):") || has_line("from ", " import ") => {
+            script("Python script", "text/x-script.python")
+        }
         () => None,
     }
 }
@@ -198,7 +211,11 @@ fn remarks(sample: &[u8]) -> String {
         remarks += &format!(", with very long lines ({longest})");
     }
     let pairs = sample.find_iter("\r\n").count();
-    let counts = [("CRLF", pairs), ("CR", sample.find_iter("\r").count() - pairs), ("LF", sample.find_iter("\n").count() - pairs)];
+    let counts = [
+        ("CRLF", pairs),
+        ("CR", sample.find_iter("\r").count() - pairs),
+        ("LF", sample.find_iter("\n").count() - pairs),
+    ];
     match counts.iter().filter(|(_, count)| *count > 0).map(|(name, _)| *name).collect::<Vec<_>>()[..] {
         ["LF"] => {}
         [] => remarks += ", with no line terminators",

@@ -10,9 +10,8 @@ use crate::command::{Args, Command, Context, Opt, Status};
 use crate::error::{Code, Error, Result};
 use crate::vfs::{Kind, path};
 
-pub const INSTALL: Command = Command::new("install", "copy files and set their modes", run)
-    .operands("SOURCE... DEST")
-    .options(&[
+pub const INSTALL: Command =
+    Command::new("install", "copy files and set their modes", run).operands("SOURCE... DEST").options(&[
         MODE,
         FOLDERS,
         PARENTS,
@@ -39,11 +38,13 @@ const GROUP: Opt = Opt::value('g', "group", "GROUP", "the group, which must be t
 
 fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     let (fs, verbose) = (cx.fs, args.has(&target::VERBOSE));
-    let mode = args.value(&MODE).map(parse_mode).transpose()?.map_or(0o755, |mode| mode.apply(0, args.has(&FOLDERS), 0));
+    let mode =
+        args.value(&MODE).map(parse_mode).transpose()?.map_or(0o755, |mode| mode.apply(0, args.has(&FOLDERS), 0));
     args.values(&OWNER).chain(args.values(&GROUP)).try_for_each(|name| check_owner(cx, name))?;
     if args.has(&FOLDERS) {
         for &folder in args.operands_between(1, usize::MAX)? {
-            let made = make_with_parents(cx, folder, None, verbose).and_then(|()| if_supported(fs.set_mode(folder, mode)));
+            let made =
+                make_with_parents(cx, folder, None, verbose).and_then(|()| if_supported(fs.set_mode(folder, mode)));
             cx.ok(made)?;
         }
         return Ok(cx.status());

@@ -57,7 +57,10 @@ fn template(cx: &Context, args: &Args) -> Result<(BString, std::ops::Range<usize
     let mut parent = BString::default();
     if given.is_none() || args.last_of(&[PARENT, TMPDIR, IN_TMPDIR]).is_some() {
         if name.starts_with(b"/") {
-            return Err(Error::invalid(format!("invalid template, {}; with --tmpdir, it may not be absolute", quoted(name))));
+            return Err(Error::invalid(format!(
+                "invalid template, {}; with --tmpdir, it may not be absolute",
+                quoted(name)
+            )));
         }
         let choices = [args.value(&PARENT).or(args.value(&TMPDIR)).map(BString::from), cx.env("TMPDIR")];
         parent = choices.into_iter().flatten().find(|folder| !folder.is_empty()).unwrap_or("/tmp".into());

@@ -59,7 +59,9 @@ impl Mover {
             if !self.overwrite.allows(cx, &source, &to, &old)? {
                 return Ok(());
             }
-            if old.is_same_file(&source) || (source.kind == Kind::Link && fs.stat(from).is_ok_and(|end| end.is_same_file(&old))) {
+            if old.is_same_file(&source)
+                || (source.kind == Kind::Link && fs.stat(from).is_ok_and(|end| end.is_same_file(&old)))
+            {
                 return Err(same_file(from, &to));
             }
             if !self.overwrite.backs_up() {
@@ -71,7 +73,11 @@ impl Mover {
             backup = self.overwrite.back_up(fs, &to)?;
         }
         if source.is_folder() && is_inside(fs, &to, from) {
-            return Err(Error::invalid(format!("cannot move {} to a subdirectory of itself, {}", quoted(from), quoted(&to))));
+            return Err(Error::invalid(format!(
+                "cannot move {} to a subdirectory of itself, {}",
+                quoted(from),
+                quoted(&to)
+            )));
         }
         let moved = match fs.rename(from, &to) {
             Err(error) if error.code() == Code::CrossMount => move_across(cx, from, &source, &to),
@@ -101,7 +107,9 @@ fn move_across(cx: &mut Context, from: &[u8], source: &Metadata, to: &[u8]) -> R
     let (old, new) = (fs.locate(from, Follow::AllButLast)?, fs.locate(to, Follow::AllButLast)?);
     if old.mount.lasting && !new.mount.lasting {
         let message = format!("{} is in memory, and is lost when the session ends", new.mount.path());
-        return Err(Error::new(Code::CrossMount, message).hint("copy it with cp, then remove it with rm").at(&new.path));
+        return Err(Error::new(Code::CrossMount, message)
+            .hint("copy it with cp, then remove it with rm")
+            .at(&new.path));
     }
     let existing = if_found(fs.lstat(to))?.map(|old| old.kind);
     let copy_file = |to: &[u8]| copy_atomically(fs, from, to, source.mode & 0o777);

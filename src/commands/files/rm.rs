@@ -44,7 +44,8 @@ fn unlink(cx: &mut Context, args: &Args) -> Result<Status> {
 
 fn rm(cx: &mut Context, args: &Args) -> Result<Status> {
     let manner = args.last_of(&[FORCE, ASK, ASK_ONCE, INTERACTIVE]).map(|given| given.opt);
-    let when = args.choice(&INTERACTIVE, &[("never", &FORCE), ("no", &FORCE), ("once", &ASK_ONCE), ("always", &ASK)])?;
+    let when =
+        args.choice(&INTERACTIVE, &[("never", &FORCE), ("no", &FORCE), ("once", &ASK_ONCE), ("always", &ASK)])?;
     let manner = if manner == Some(&INTERACTIVE) { when.or(Some(&ASK)) } else { manner };
     let force = args.has(&FORCE) && manner == Some(&FORCE);
     let operands = args.operands_between(usize::from(!force), usize::MAX)?;
@@ -117,7 +118,9 @@ impl Removal {
         if self.one_mount && folder.metadata(cx.fs)?.device != device {
             return Err(Error::new(Code::CrossMount, format!("skipping {}, since it's on a different device", name())));
         }
-        Ok(!self.ask || cx.fs.list(&folder.real)?.is_empty() || confirm(cx, &format!("descend into directory {}", name()))?)
+        Ok(!self.ask
+            || cx.fs.list(&folder.real)?.is_empty()
+            || confirm(cx, &format!("descend into directory {}", name()))?)
     }
 
     /// Removes a file or an empty folder, and says whether it is gone.

@@ -108,7 +108,11 @@ fn field(cx: &Context, letter: u8, name: &[u8], metadata: &Metadata, quotes: boo
     };
     let shown = |name: &[u8], quotes: bool| {
         let mut out = Vec::new();
-        if quotes { out.extend(quoted(name).bytes()) } else { write_name(name, cx.out.fd().is_terminal(), &mut out) }
+        if quotes {
+            out.extend(quoted(name).bytes())
+        } else {
+            write_name(name, cx.out.fd().is_terminal(), &mut out)
+        }
         out
     };
     Ok(match letter {

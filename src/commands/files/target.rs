@@ -31,7 +31,8 @@ pub struct Targets<'a> {
 impl<'a> Targets<'a> {
     /// `look` describes the last operand, to tell whether it is a folder.
     pub fn new(args: &'a Args, look: impl Fn(&[u8]) -> Result<Metadata>) -> Result<Self> {
-        let require_folder = |path| if look(path)?.is_folder() { Ok(()) } else { Err(Error::from(Code::NotADirectory)) };
+        let require_folder =
+            |path| if look(path)?.is_folder() { Ok(()) } else { Err(Error::from(Code::NotADirectory)) };
         let Some((&last, sources)) = args.operands().split_last() else {
             return Err(Error::usage("missing file operand"));
         };
@@ -46,7 +47,9 @@ impl<'a> Targets<'a> {
             0 => return Err(Error::usage(format!("missing destination file operand after {}", quoted(last)))),
             _ if args.has(&EXACT) => args.operands_between(2, 2).map(|_| false)?,
             1 => require_folder(last).is_ok(),
-            _ => require_folder(last).map(|()| true).map_err(|error| error.about(format!("target {}", quoted(last))))?,
+            _ => {
+                require_folder(last).map(|()| true).map_err(|error| error.about(format!("target {}", quoted(last))))?
+            }
         };
         Ok(Self { sources, destination: last, is_folder })
     }
@@ -94,7 +97,8 @@ impl Overwrite {
             ("existing", Backup::Existing),
             ("nil", Backup::Existing),
         ];
-        let usual = || cx.env("VERSION_CONTROL").and_then(|name| hows.iter().find(|how| name == how.0).map(|how| how.1));
+        let usual =
+            || cx.env("VERSION_CONTROL").and_then(|name| hows.iter().find(|how| name == how.0).map(|how| how.1));
         let backup = match args.last_of(&[SIMPLE_BACKUP, BACKUP, SUFFIX]) {
             Some(_) => args.choice(&BACKUP, &hows)?.or_else(usual).unwrap_or(Backup::Existing),
             None => Backup::None,

@@ -36,7 +36,8 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     let times = chosen_times(cx, args)?;
     let words = [("atime", true), ("access", true), ("use", true), ("mtime", false), ("modify", false)];
     let which = args.choice(&WHICH, &words)?;
-    let (accessed, modified) = (args.has(&ACCESSED) || which == Some(true), args.has(&MODIFIED) || which == Some(false));
+    let (accessed, modified) =
+        (args.has(&ACCESSED) || which == Some(true), args.has(&MODIFIED) || which == Some(false));
     let wanted = [accessed || !modified, modified || !accessed];
     let fs = cx.fs;
     fs.batch(first, || {
@@ -78,7 +79,7 @@ fn chosen_times(cx: &Context, args: &Args) -> Result<Option<[Timestamp; 2]>> {
     let Some(given) = args.last_of(&[DATE, STAMP]) else { return Ok(reference) };
     let text = given.value.unwrap_or_default();
     let read = |base: Timestamp| {
-        let base = base.to_zoned(cx.time_zone());
+        let base = base.to_zoned_datetime(cx.time_zone());
         let time = if *given.opt == DATE { time::parse(text, &base).ok() } else { parse_stamp(text, &base) };
         time.ok_or_else(|| Error::invalid(format!("invalid date format {}", quoted(text))))
     };

@@ -78,8 +78,8 @@ struct Node {
     matched: bool,
 }
 
-struct Tree<'a> {
-    args: &'a Args<'a>,
+struct Tree<'a, 'w> {
+    args: &'a Args<'w>,
     letters: String,
     only: Vec<Pattern>,
     ignored: Vec<Pattern>,
@@ -111,12 +111,17 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     Ok(status)
 }
 
-impl<'a> Tree<'a> {
-    fn new(cx: &Context, args: &'a Args) -> Result<Self> {
+impl<'a, 'w> Tree<'a, 'w> {
+    fn new(cx: &Context, args: &'a Args<'w>) -> Result<Self> {
         let letters: String = args.given().iter().map(|given| given.opt.short).collect();
         let options = glob::Options { extglob: false, ignore_case: args.has(&IGNORE_CASE) };
-        let patterns = |option| args.values(option).flat_map(|list| list.split_str("|")).map(|text| Pattern::with(text, options)).collect();
-        let style = args.value(&TIME_FORMAT).map(|format| [b"+", format].concat()).or(letters.contains('D').then(|| "locale".into()));
+        let patterns = |option| {
+            args.values(option).flat_map(|list| list.split_str("|")).map(|text| Pattern::with(text, options)).collect()
+        };
+        let style = args
+            .value(&TIME_FORMAT)
+            .map(|format| [b"+", format].concat())
+            .or(letters.contains('D').then(|| "locale".into()));
         Ok(Self {
             args,
             only: patterns(&ONLY),
@@ -198,14 +203,16 @@ impl<'a> Tree<'a> {
             })
         };
         node.matched = parent_matched || (self.args.has(&MATCH_FOLDERS) && matches(&self.only));
-        let is_wanted = is_folder || (!self.has('d') && (self.only.is_empty() || parent_matched || matches(&self.only)));
+        let is_wanted =
+            is_folder || (!self.has('d') && (self.only.is_empty() || parent_matched || matches(&self.only)));
         is_wanted && (self.has('a') || !step.name().starts_with(b".")) && !matches(&self.ignored)
     }
 
     /// Prunes, adds up and sorts, children before their parents.
     fn arrange(&self, nodes: &mut [Node]) -> Result<()> {
         let by_letter = self.letters.chars().rfind(|letter| "tvU".contains(*letter));
-        let key = self.args.choice(&SORT, &[("name", 'U'), ("version", 'v'), ("size", 's'), ("mtime", 't')])?.or(by_letter);
+        let key =
+            self.args.choice(&SORT, &[("name", 'U'), ("version", 'v'), ("size", 's'), ("mtime", 't')])?.or(by_letter);
         let limit = self.args.number(&FILE_LIMIT, "file limit")?.filter(|&limit| limit > 0).unwrap_or(usize::MAX);
         for position in (0..nodes.len()).rev() {
             let mut children = std::mem::take(&mut nodes[position].children);
@@ -240,7 +247,8 @@ impl<'a> Tree<'a> {
 
     fn print(&mut self, cx: &mut Context, nodes: &[Node], is_last_tree: bool) -> Result<()> {
         let is_ascii = self.args.value(&CHARSET).is_some_and(|name| !name.to_ascii_lowercase().starts_with(b"utf"));
-        let [through, branch, last] = if is_ascii { ["|   ", "|-- ", "`-- "] } else { ["│\u{a0}\u{a0} ", "├── ", "└── "] };
+        let [through, branch, last] =
+            if is_ascii { ["|   ", "|-- ", "`-- "] } else { ["│\u{a0}\u{a0} ", "├── ", "└── "] };
         self.bytes += nodes[0].metadata.size.unwrap_or(0);
         // The siblings still to print, at each level.
         let mut open = vec![[0].iter()];
@@ -249,7 +257,8 @@ impl<'a> Tree<'a> {
             let Some(node) = siblings.next().map(|&position| &nodes[position]) else {
                 open.pop();
                 if self.has('J') && !open.is_empty() {
-                    let has_more = open.last().is_some_and(|above| above.len() > 0) || (open.len() == 1 && !is_last_tree);
+                    let has_more =
+                        open.last().is_some_and(|above| above.len() > 0) || (open.len() == 1 && !is_last_tree);
                     writeln!(cx.out, "{}]}}{}", "  ".repeat(open.len()), if has_more { "," } else { "" })?;
                 }
                 continue;
@@ -265,7 +274,9 @@ impl<'a> Tree<'a> {
             } else {
                 if depth > 0 && !self.has('i') {
                     let rails = open[1..depth].iter().map(|above| if above.len() > 0 { through } else { "    " });
-                    rails.chain([if is_last { last } else { branch }]).try_for_each(|part| cx.out.write(part.as_bytes()))?;
+                    rails
+                        .chain([if is_last { last } else { branch }])
+                        .try_for_each(|part| cx.out.write(part.as_bytes()))?;
                 }
                 self.line(cx, node, name)?;
             }
@@ -349,8 +360,10 @@ impl<'a> Tree<'a> {
             return Ok(());
         }
         let unit = if self.has('h') { "" } else { " bytes" };
-        let used = if self.args.has(&SUM) { format!(" {}{unit} used in ", self.size(self.bytes)) } else { String::new() };
-        let files = if self.has('d') { String::new() } else { format!(", {files} file{}", if files == 1 { "" } else { "s" }) };
+        let used =
+            if self.args.has(&SUM) { format!(" {}{unit} used in ", self.size(self.bytes)) } else { String::new() };
+        let files =
+            if self.has('d') { String::new() } else { format!(", {files} file{}", if files == 1 { "" } else { "s" }) };
         writeln!(cx.out, "\n{used}{folders} director{}{files}", if folders == 1 { "y" } else { "ies" })
     }
 }
@@ -364,6 +377,7 @@ fn read_gitignore(fs: &Fs, folder: &Step) -> Option<ignore::gitignore::Gitignore
 }
 
 fn is_ignored(rules: &[Option<ignore::gitignore::Gitignore>], step: &Step) -> bool {
-    let mut verdicts = rules.iter().rev().flatten().map(|rules| rules.matched(step.real.to_path_lossy(), step.kind == Kind::Folder));
+    let mut verdicts =
+        rules.iter().rev().flatten().map(|rules| rules.matched(step.real.to_path_lossy(), step.kind == Kind::Folder));
     verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
 }

@@ -58,11 +58,17 @@ impl Actions {
                 write_name(&step.path, out.fd().is_terminal(), out.buffer());
                 out.byte(*ending)?;
             }
-            Action::Format(file, format) => format.write(visit, file.map_or(&mut cx.out, |file| &mut self.files[file].1))?,
+            Action::Format(file, format) => {
+                format.write(visit, file.map_or(&mut cx.out, |file| &mut self.files[file].1))?
+            }
             Action::Delete if step.path == "." => {}
             Action::Delete => {
                 let link = || visit.fs.lstat(&step.path).is_ok_and(|own| own.kind == Kind::Link);
-                let removed = if step.kind == Kind::Folder && !link() { cx.fs.rmdir(&step.path) } else { cx.fs.unlink(&step.path) };
+                let removed = if step.kind == Kind::Folder && !link() {
+                    cx.fs.rmdir(&step.path)
+                } else {
+                    cx.fs.unlink(&step.path)
+                };
                 return Ok(cx.ok(removed.map_err(cannot("delete", &step.path)))?.is_some());
             }
             Action::Prune => self.prune = true,

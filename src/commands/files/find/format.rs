@@ -63,7 +63,8 @@ impl Format {
             text = &rest[used..];
         }
         pieces.push(Piece::Text(literal));
-        let is_time = |piece: &Piece| matches!(piece, Piece::Field(spec, _) if b"aAcCtT\x01".contains(&spec.conversion));
+        let is_time =
+            |piece: &Piece| matches!(piece, Piece::Field(spec, _) if b"aAcCtT\x01".contains(&spec.conversion));
         let zone = if pieces.iter().any(is_time) { cx.time_zone() } else { TimeZone::UTC };
         let listing_times = TimeStyle::parse(b"locale", zone.clone())?;
         Ok(Format { pieces, user: cx.system().user().to_owned(), zone, listing_times })

@@ -72,7 +72,8 @@ pub fn parse(cx: &mut Context, mut words: &[&[u8]]) -> Result<(Search, Actions)>
         };
         words = rest;
     }
-    let (starts, words) = words.split_at(words.iter().take_while(|word| !matches!(word, [b'-', _, ..] | [b'(' | b'!'])).count());
+    let (starts, words) =
+        words.split_at(words.iter().take_while(|word| !matches!(word, [b'-', _, ..] | [b'(' | b'!'])).count());
     let search = Search {
         starts: if starts.is_empty() { vec![".".into()] } else { starts.iter().map(|&start| start.into()).collect() },
         expression: Expression::Test(Test::Always(true)),
@@ -127,7 +128,10 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn value(&mut self) -> Result<&'a [u8]> {
-        self.words.split_off_first().copied().ok_or_else(|| Error::invalid(format!("missing argument to `{}'", self.latest)))
+        self.words
+            .split_off_first()
+            .copied()
+            .ok_or_else(|| Error::invalid(format!("missing argument to `{}'", self.latest)))
     }
 
     fn invalid(&self, value: &[u8]) -> Error {
@@ -143,7 +147,8 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn list(&mut self) -> Result<Expression> {
-        let either = |parser: &mut Self| parser.joined(&["-o", "-or"], Self::both).map(|parts| simplest(parts, Expression::Or));
+        let either =
+            |parser: &mut Self| parser.joined(&["-o", "-or"], Self::both).map(|parts| simplest(parts, Expression::Or));
         self.joined(&[","], either).map(|parts| simplest(parts, Expression::List))
     }
 
@@ -169,7 +174,8 @@ impl<'a> Parser<'a, '_> {
             }
             ")" => return Err(Error::invalid(format!("expected an expression between '{after}' and ')'"))),
             name @ ("-o" | "-or" | "-a" | "-and" | ",") => {
-                let message = format!("invalid expression; you have used a binary operator '{name}' with nothing before it.");
+                let message =
+                    format!("invalid expression; you have used a binary operator '{name}' with nothing before it.");
                 return Err(Error::invalid(message));
             }
             name if name.starts_with('-') => self.primary(name)?,
@@ -204,7 +210,10 @@ impl<'a> Parser<'a, '_> {
             "-follow" => self.search.follow = FollowLinks::Always,
             "-files0-from" => self.search.starts = self.value().and_then(|file| read_list(self.cx, file, 0))?,
             "-daystart" => {
-                let tomorrow = Timestamp::now().to_zoned(self.cx.time_zone()).tomorrow().and_then(|day| day.start_of_day());
+                let tomorrow = Timestamp::now()
+                    .to_zoned_datetime(self.cx.time_zone())
+                    .tomorrow()
+                    .and_then(|day| day.start_of_day());
                 self.origin = tomorrow.map_or(self.origin, |midnight| midnight.timestamp());
             }
             "-regextype" => {
@@ -224,7 +233,8 @@ impl<'a> Parser<'a, '_> {
 
     fn depth(&mut self) -> Result<usize> {
         let value = self.value()?;
-        let message = || format!("Expected a positive decimal integer argument to {}, but got {}", self.latest, quoted(value));
+        let message =
+            || format!("Expected a positive decimal integer argument to {}, but got {}", self.latest, quoted(value));
         value.to_str().ok().and_then(|digits| digits.parse().ok()).ok_or_else(|| Error::invalid(message()))
     }
 
@@ -370,7 +380,8 @@ impl<'a> Parser<'a, '_> {
 
     fn reference(&mut self) -> Result<Metadata> {
         let (file, fs) = (self.value()?, self.cx.fs);
-        if self.search.follow == FollowLinks::Never { fs.lstat(file) } else { fs.stat(file) }.map_err(with_quoted_subject)
+        if self.search.follow == FollowLinks::Never { fs.lstat(file) } else { fs.stat(file) }
+            .map_err(with_quoted_subject)
     }
 
     /// Days are rounded down and minutes up, so `-mtime 1` is one to two days old, and `-mmin 1` up to a minute.
@@ -389,7 +400,7 @@ impl<'a> Parser<'a, '_> {
     fn newer(&mut self, own: u8, other: u8) -> Result<Test> {
         let (own, of_file) = clock(own).zip(clock(other)).ok_or_else(|| self.unknown())?;
         let moment = match other {
-            b't' => time::parse(self.value()?, &Timestamp::now().to_zoned(self.cx.time_zone()))?,
+            b't' => time::parse(self.value()?, &Timestamp::now().to_zoned_datetime(self.cx.time_zone()))?,
             _ => of_file(&self.reference()?),
         };
         Ok(Test::Time(own, moment.as_nanosecond() + 1..=i128::MAX))
@@ -412,7 +423,8 @@ fn emacs_to_basic(mut text: &[u8]) -> Vec<u8> {
             [b'?', ..] => (b"\\?", 1),
             [b'[', inside @ ..] => {
                 let first = 1 + usize::from(inside.starts_with(b"^"));
-                let end = inside.iter().skip(first).position(|&byte| byte == b']').map_or(text.len(), |end| first + end + 2);
+                let end =
+                    inside.iter().skip(first).position(|&byte| byte == b']').map_or(text.len(), |end| first + end + 2);
                 (&text[..end], end)
             }
             _ => (&text[..1], 1),

@@ -54,7 +54,8 @@ impl Item {
     }
 
     fn leads_to_folder(&self) -> bool {
-        self.kind == Kind::Folder || self.link.as_ref().and_then(|link| link.target.as_ref()).is_some_and(Metadata::is_folder)
+        self.kind == Kind::Folder
+            || self.link.as_ref().and_then(|link| link.target.as_ref()).is_some_and(Metadata::is_folder)
     }
 }
 
@@ -151,7 +152,10 @@ impl Lister<'_> {
             let items = self.contents(cx, &folder, entries)?;
             self.printer.folder(&mut cx.out, titled.then_some(&folder), &items)?;
             if self.settings.recursive {
-                let inner = items.iter().rev().filter(|item| item.kind == Kind::Folder && item.name != "." && item.name != "..");
+                let inner = items
+                    .iter()
+                    .rev()
+                    .filter(|item| item.kind == Kind::Folder && item.name != "." && item.name != "..");
                 pending.extend(inner.map(|item| (path::join(&folder, &item.name), depth + 1)));
             }
         }

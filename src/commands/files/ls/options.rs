@@ -165,7 +165,8 @@ impl Settings {
         let unit = Unit::from_args(args)?;
         let scales_sizes = args.has(&HUMAN) || args.has(&SI) || args.has(&BLOCK_SIZE);
         let colored = (args.has(&COLOR) && args.value(&COLOR).is_none()) || cx.color(args, &COLOR)?;
-        let owner = if has('n') { crate::commands::files::describe::OWNER_ID.to_string() } else { cx.system().user().into() };
+        let owner =
+            if has('n') { crate::commands::files::describe::OWNER_ID.to_string() } else { cx.system().user().into() };
         let mut settings = Settings {
             format: if terminal.is_some() { Format::Columns } else { Format::Lines },
             sort: Sort::Name,

@@ -174,7 +174,9 @@ impl<'a> Printer<'a> {
             Quoting::Shell => *out = quote::gnu_if_needed(name),
             Quoting::ShellAlways => *out = quote::gnu(name),
             Quoting::Escape => write_escaped(&name.replace("\\", "\\\\").replace(" ", "\\ "), out),
-            Quoting::C => write_escaped(&[b"\"", &name.replace("\\", "\\\\").replace("\"", "\\\"")[..], b"\""].concat(), out),
+            Quoting::C => {
+                write_escaped(&[b"\"", &name.replace("\\", "\\\\").replace("\"", "\\\"")[..], b"\""].concat(), out)
+            }
         }
     }
 
@@ -197,7 +199,8 @@ impl<'a> Printer<'a> {
         let widths = (2..=most).rev().find_map(|columns| self.column_widths(cells, columns)).unwrap_or(vec![0]);
         let rows = cells.len().div_ceil(widths.len());
         for row in 0..rows {
-            let (first, step) = if self.settings.format == Format::Rows { (row * widths.len(), 1) } else { (row, rows) };
+            let (first, step) =
+                if self.settings.format == Format::Rows { (row * widths.len(), 1) } else { (row, rows) };
             let (mut position, mut column_start) = (0, 0);
             for ((length, text), width) in cells[first..].iter().step_by(step).zip(&widths) {
                 self.indent(position, column_start, out.buffer());
