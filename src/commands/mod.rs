@@ -4,6 +4,8 @@ pub mod bytes;
 pub mod files;
 pub mod mounts;
 pub mod system;
+pub mod search;
+pub mod sed;
 pub mod text;
 
 use crate::command::{Command, Registry};
@@ -14,6 +16,8 @@ const GROUPS: &[&[Command]] = &[
     mounts::COMMANDS,
     system::COMMANDS,
     files::COMMANDS,
+    search::COMMANDS,
+    sed::COMMANDS,
     text::COMMANDS,
 ];
 
