@@ -3,6 +3,7 @@
 //! A [`Provider`] knows one kind of source. A [`Mount`] puts it at a path with a mode and rules. A [`Tree`] holds a
 //! session's mounts, and an [`Fs`] is one process's view of it, which alone follows links across mounts.
 
+pub mod conformance;
 mod events;
 mod explain;
 mod fs;

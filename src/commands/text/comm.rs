@@ -28,7 +28,7 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     for side in 0..2 {
         present[side] = lines::read_into(&mut inputs[side], end, &mut current[side])?;
     }
-    let (mut counts, mut check) = ([0u64; 3], OrderCheck::new(args));
+    let (mut counts, mut check, mut disordered) = ([0u64; 3], OrderCheck::new(args), [false; 2]);
     while present != [false; 2] {
         let ordering = if present == [true; 2] { current[0].cmp(&current[1]) } else { present[1].cmp(&present[0]) };
         let (column, sides) = match ordering {
@@ -44,9 +44,12 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
             cx.out.byte(end)?;
         }
         for side in sides {
+            // Disorder that seemed harmless when it was read is looked at again at the end of the file.
+            let was_disordered = disordered[side];
             std::mem::swap(&mut previous, &mut current[side]);
             present[side] = lines::read_into(&mut inputs[side], end, &mut current[side])?;
-            if present[side] && check.is_active(side) && current[side] < previous {
+            disordered[side] = if present[side] { current[side] < previous } else { was_disordered };
+            if disordered[side] && check.is_active(side) {
                 check.complain(cx, side, format!("file {} is not in sorted order", side + 1))?;
             }
         }

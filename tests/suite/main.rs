@@ -1,0 +1,7 @@
+//! The integration tests, in one binary so that they link once.
+
+#![allow(clippy::disallowed_methods, reason = "tests set up the host")]
+
+mod parity;
+mod providers;
+mod support;
