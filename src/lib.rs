@@ -4,7 +4,9 @@ pub mod command;
 pub mod commands;
 pub mod error;
 pub mod providers;
+pub mod shell;
 pub mod stream;
+pub mod syntax;
 pub mod text;
 pub mod vfs;
 

@@ -99,6 +99,11 @@ impl Fd {
         self.0.path.as_ref().map(|path| path.as_bstr())
     }
 
+    /// Whether another descriptor is open on the same thing, as after `dup`.
+    pub fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+
     /// Whether it can be read.
     pub fn is_readable(&self) -> bool {
         self.0.reading.is_some()

@@ -8,6 +8,8 @@ use super::{Part, Text};
 /// `{first..last..step}`, of numbers or of letters.
 #[derive(Clone)]
 pub struct Sequence {
+    /// What stands between the braces.
+    pub source: Text,
     first: i64,
     last: i64,
     step: u64,
@@ -25,11 +27,11 @@ impl Sequence {
             && first.is_ascii_alphabetic()
             && last.is_ascii_alphabetic()
         {
-            return Some(Sequence { first: first.into(), last: last.into(), step, width: None });
+            return Some(Sequence { source: text.into(), first: first.into(), last: last.into(), step, width: None });
         }
         let padded = [from, to].iter().any(|end| matches!(end, [b'0', _, ..] | [b'-', b'0', _, ..]));
         let width = if padded { from.len().max(to.len()) } else { 0 };
-        Some(Sequence { first: number(from)?, last: number(to)?, step, width: Some(width) })
+        Some(Sequence { source: text.into(), first: number(from)?, last: number(to)?, step, width: Some(width) })
     }
 
     pub fn count(&self) -> u64 {
@@ -96,7 +98,7 @@ fn close(alternatives: Vec<Vec<Part>>) -> Vec<Part> {
     if let [Part::Literal(text)] = &alternatives[0][..]
         && let Some(sequence) = Sequence::parse(text)
     {
-        return vec![Part::Sequence(sequence)];
+        return vec![Part::Sequence(Box::new(sequence))];
     }
     as_text(alternatives).chain([literal(b'}')]).collect()
 }

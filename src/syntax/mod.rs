@@ -30,7 +30,7 @@ pub use word::mark_tildes;
 #[inline]
 pub fn with_stack<T>(depth: usize, work: impl FnOnce() -> T) -> T {
     // Finding the main thread's bounds costs more than most scripts do, so shallow calls skip it.
-    if depth < 6 { work() } else { stacker::maybe_grow(256 << 10, 4 << 20, work) }
+    if depth < 16 { work() } else { stacker::maybe_grow(256 << 10, 4 << 20, work) }
 }
 
 #[cfg(test)]

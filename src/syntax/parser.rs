@@ -122,6 +122,11 @@ impl<'a> Parser<'a> {
         &self.text[self.command_start..self.at]
     }
 
+    /// Whether some of the command that was read last came from an alias.
+    pub fn used_alias(&self) -> bool {
+        self.alias_expansions > 0
+    }
+
     pub(super) fn peek(&mut self) -> Option<u8> {
         if self.at >= self.text.len() && !self.refill.as_mut()?(self.text.to_mut()) {
             self.refill = None;

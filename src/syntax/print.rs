@@ -51,7 +51,8 @@ impl Printer {
 
     fn newline(&mut self) -> &mut Self {
         self.flush_documents();
-        self.put("\n").put(" ".repeat(self.indent))
+        let indent = " ".repeat(self.indent);
+        self.put("\n").put(indent)
     }
 
     fn semicolon(&mut self) -> &mut Self {
@@ -65,7 +66,7 @@ impl Printer {
     fn list(&mut self, list: &List) -> &mut Self {
         for (index, statement) in list.iter().enumerate() {
             match index.checked_sub(1) {
-                None => self,
+                None => &mut *self,
                 Some(before) if list[before].background => self.put(" "),
                 Some(_) if self.in_function => self.semicolon().newline(),
                 Some(_) => self.semicolon().put(" "),

@@ -148,7 +148,7 @@ pub enum Part {
     Process { writes: bool, body: Arc<List> },
     Arithmetic(Arc<Arithmetic>),
     Alternatives(Vec<Vec<Part>>),
-    Sequence(Sequence),
+    Sequence(Box<Sequence>),
     /// The `(…)` of an array assignment.
     Array(Arc<Vec<Element>>),
     /// A `${…}` that makes no sense, which is an error only when it is expanded.
@@ -261,6 +261,11 @@ impl Word {
     /// Whether the word has no expansions.
     pub fn is_constant(&self) -> bool {
         constant(&self.parts, &mut Text::default())
+    }
+
+    /// Whether all of the word is in quotes, so that as a pattern it matches only itself.
+    pub fn is_quoted(&self) -> bool {
+        self.parts.iter().all(|part| matches!(part, Part::Quoted(_) | Part::Double(_)))
     }
 
     /// The elements, if the word ends in an array assignment's `(…)`.

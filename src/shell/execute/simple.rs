@@ -1,0 +1,137 @@
+//! Simple commands: expanding the words, assigning, and finding what to run.
+
+use bstr::BString;
+
+use crate::shell::builtins::{self, Builtin};
+use crate::shell::flow::invalid;
+use crate::shell::variables::{EXPORTED, TEMPORARY, Value};
+use crate::shell::{Flow, Interpreter, Setting};
+use crate::syntax::{Assignment, Name, Redirect, Text, Word, is_name};
+
+impl Interpreter {
+    pub(super) fn simple(&mut self, assignments: &[Assignment], words: &[Word], redirects: &[Redirect]) -> Flow {
+        self.substitution_status = None;
+        let mut fields = self.expand_command(words)?;
+        if fields.is_empty() {
+            assignments.iter().try_for_each(|assignment| self.run_assignment(assignment, None))?;
+            self.last_argument = Text::default();
+            return Ok(self.redirected(redirects, |shell| Ok(shell.substitution_status.unwrap_or(0)))?.unwrap_or(1));
+        }
+        if assignments.is_empty() && !self.on(Setting::KEYWORD) {
+            return self.run_fields(fields, redirects);
+        }
+        if self.on(Setting::POSIX) && builtins::is_special(&fields[0]) {
+            assignments.iter().try_for_each(|assignment| self.run_assignment(assignment, None))?;
+            return self.run_fields(fields, redirects);
+        }
+        let scope = self.variables.open_scope();
+        let assigned = assignments.iter().try_for_each(|assignment| self.run_assignment(assignment, Some(scope.level)));
+        let result = assigned.and_then(|()| self.take_keywords(&mut fields, scope.level)).and_then(|()| self.run_fields(fields, redirects));
+        self.variables.close_scope(scope);
+        result
+    }
+
+    fn expand_command(&mut self, words: &[Word]) -> Flow<Vec<Text>> {
+        let (mut fields, mut arrays) = (Vec::<Text>::with_capacity(words.len()), Vec::new());
+        for word in words {
+            match word.array().filter(|_| fields.first().is_some_and(|name| name != "eval" && name != "let")) {
+                Some(elements) => {
+                    let associative = fields.iter().any(|field| field.starts_with(b"-") && field.contains(&b'A'));
+                    let target = self.expand_string(&Word::new(word.parts[..word.parts.len() - 1].to_vec(), Text::default()))?;
+                    arrays.push((target.clone(), self.expand_elements(elements, associative)?));
+                    fields.push(target);
+                }
+                None => self.expand_word(word, &mut fields)?,
+            }
+        }
+        self.array_arguments = arrays;
+        Ok(fields)
+    }
+
+    /// Under `set -k`, every `name=value` argument goes into the environment.
+    fn take_keywords(&mut self, fields: &mut Vec<Text>, scope: u32) -> Flow<()> {
+        let split = |field: &Text| {
+            let (name, value) = bstr::ByteSlice::split_once_str(&field[..], "=").filter(|(name, _)| is_name(name))?;
+            Some((Name::new(name), Text::from(value)))
+        };
+        let wanted = self.on(Setting::KEYWORD);
+        let taken: Vec<Text> = fields.extract_if(1.., |field| wanted && split(field).is_some()).collect();
+        taken.iter().filter_map(split).try_for_each(|(name, value)| self.assign_for_command(&name, value.into(), false, scope))
+    }
+
+    /// With a `scope`, the assignment is for one command.
+    fn run_assignment(&mut self, assignment: &Assignment, scope: Option<u32>) -> Flow<()> {
+        let Assignment { name, subscript, append, value, source } = assignment;
+        if let (Some(elements), None) = (value.array(), scope) {
+            if subscript.is_some() {
+                return Err(invalid(name.text(), "cannot assign list to array member").into());
+            }
+            if self.on(Setting::XTRACE) {
+                self.trace(source)?;
+            }
+            let associative = self.variables.get(&self.holder(name)).is_some_and(|variable| variable.value.is_associative());
+            let items = self.expand_elements(elements, associative)?;
+            return self.assign_array(name, items, *append);
+        }
+        let expanded = self.expand_value(value)?;
+        if self.on(Setting::XTRACE) {
+            self.trace_assignment(&source[..source.len() - value.source.len()], &expanded.scalar().unwrap_or_default())?;
+        }
+        match (scope, subscript) {
+            (Some(scope), _) => self.assign_for_command(name, expanded, *append, scope),
+            (None, Some(subscript)) => self.assign_element(name, subscript, expanded.scalar().unwrap_or_default(), *append),
+            (None, None) => self.assign(name, expanded, *append),
+        }
+    }
+
+    fn assign_for_command(&mut self, name: &Name, value: Value, append: bool, scope: u32) -> Flow<()> {
+        let name = &*self.holder(name);
+        if let Err(error) = self.writable(name) {
+            return Ok(self.report(error).map(drop)?);
+        }
+        self.variables.bind(name, scope, append);
+        self.variables.update(name, |variable| variable.flags |= EXPORTED | TEMPORARY)?;
+        self.assign(name, value, append)
+    }
+
+    fn run_fields(&mut self, fields: Vec<Text>, redirects: &[Redirect]) -> Flow {
+        if self.on(Setting::XTRACE) {
+            self.trace_words(&fields)?;
+        }
+        let last = fields[fields.len() - 1].clone();
+        let keeps_redirects = !redirects.is_empty() && fields.iter().find(|word| *word != "command").is_some_and(|name| name == "exec");
+        let status = if keeps_redirects {
+            self.redirect_for_good(redirects)?.then(|| self.run_words(fields)).transpose()?
+        } else {
+            self.redirected(redirects, |shell| shell.run_words(fields))?
+        };
+        self.last_argument = last;
+        Ok(status.unwrap_or(1))
+    }
+
+    fn run_words(&mut self, words: Vec<Text>) -> Flow {
+        if self.system.has_hook() {
+            let words: Vec<BString> = words.iter().map(|word| word[..].into()).collect();
+            if let Err(error) = self.system.before_command(&words) {
+                return Ok(self.report(error).map(|_| 126)?);
+            }
+        }
+        let name = Name::new(words[0].clone());
+        if let Some(function) = self.functions.get(&name) {
+            return self.call_function(function.clone(), words);
+        }
+        self.run_without_functions(&name, &words)
+    }
+
+    pub(in crate::shell) fn run_without_functions(&mut self, name: &Name, words: &[Text]) -> Flow {
+        match self.find_builtin(name) {
+            Some(builtin) => builtin.invoke(self, &words[1..]),
+            None => self.run_program(words, true),
+        }
+    }
+
+    #[inline]
+    pub(in crate::shell) fn find_builtin(&self, name: &Name) -> Option<&'static Builtin> {
+        builtins::find(name).filter(|builtin| !self.memory.disabled.contains(&builtin.name))
+    }
+}

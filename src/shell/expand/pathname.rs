@@ -1,0 +1,104 @@
+//! Matching a pattern against file names, one folder level at a time.
+
+use bstr::ByteSlice;
+
+use crate::error::{Code, Result};
+use crate::shell::{Interpreter, Setting};
+use crate::stream::Limit;
+use crate::syntax::Text;
+use crate::text::glob::{self, Pattern};
+use crate::vfs::{Entry, Kind};
+
+struct Search<'a> {
+    shell: &'a Interpreter,
+    /// Wildcards match a leading dot.
+    dots: bool,
+}
+
+impl Interpreter {
+    /// The paths that match, in order.
+    pub(in crate::shell) fn match_paths(&self, pattern: &[u8]) -> Result<Vec<Text>> {
+        let ignored = self.var("GLOBIGNORE").filter(|patterns| !patterns.is_empty());
+        let search = Search { shell: self, dots: self.on(Setting::DOTGLOB) || ignored.is_some() };
+        let mut components: Vec<&[u8]> = pattern.split_str("/").collect();
+        components.dedup_by(|a, b| *a == b"**" && *b == b"**" && self.on(Setting::GLOBSTAR));
+        // Until the last component, each of these is empty or ends in a slash.
+        let mut paths = vec![Vec::new()];
+        for (index, component) in components.iter().enumerate() {
+            paths = search.step(paths, component, index + 1 == components.len())?;
+        }
+        for ignored in ignored.iter().flat_map(|patterns| patterns.split_str(":")) {
+            let levels = ignored.find_iter("/").count();
+            let ignored = Pattern::with(ignored, self.pattern_options(self.on(Setting::NOCASEGLOB)));
+            paths.retain(|path| path.find_iter("/").count() != levels || !ignored.matches(path));
+        }
+        paths.sort_unstable();
+        Ok(paths.into_iter().filter(|path| !path.is_empty()).map(Text::from).collect())
+    }
+}
+
+impl Search<'_> {
+    fn step(&self, folders: Vec<Vec<u8>>, component: &[u8], last: bool) -> Result<Vec<Vec<u8>>> {
+        let (shell, slash): (_, &[u8]) = (self.shell, if last { b"" } else { b"/" });
+        let mut found = Vec::new();
+        if component == b"**" && shell.on(Setting::GLOBSTAR) {
+            folders.into_iter().try_for_each(|folder| self.descend(folder, last, &mut found))?;
+        } else if glob::has_wildcard(component, shell.on(Setting::EXTGLOB)) {
+            let pattern = Pattern::with(component, shell.pattern_options(shell.on(Setting::NOCASEGLOB)));
+            let names_dot = matches!(component, [b'.', ..] | [b'\\', b'.', ..]) || (matches!(component, [b'@' | b'*' | b'+' | b'?', b'(', ..]) && (component.contains_str("(.") || component.contains_str("|.")));
+            for folder in folders {
+                let mut entries = self.list(&folder, self.dots || names_dot)?;
+                if names_dot && !shell.on(Setting::GLOBSKIPDOTS) {
+                    entries.extend([".", ".."].map(|name| Entry::new(name, Kind::Folder)));
+                }
+                for entry in entries.iter().filter(|entry| pattern.matches(&entry.name)) {
+                    let path = [&folder, &entry.name[..], slash].concat();
+                    found.extend((last || self.is_folder(entry, &path)).then_some(path));
+                }
+                Limit::Words.check(found.len())?;
+            }
+        } else {
+            let name = glob::unescape(component);
+            found.extend(folders.iter().map(|folder| [folder, &name[..], slash].concat()));
+            found.retain(|path| !last || shell.fs.lstat(path).is_ok());
+        }
+        Ok(found)
+    }
+
+    /// `**`: the folder and all below it, or with `last` the files too. Links are matched but not entered.
+    fn descend(&self, top: Vec<u8>, last: bool, found: &mut Vec<Vec<u8>>) -> Result<()> {
+        if !top.is_empty() && !self.shell.fs.stat(&top).is_ok_and(|metadata| metadata.is_folder()) {
+            return Ok(());
+        }
+        found.push(top.clone());
+        let mut waiting = vec![top];
+        while let Some(folder) = waiting.pop() {
+            for entry in self.list(&folder, self.dots)? {
+                let path = [&folder, &entry.name[..]].concat();
+                let inside = || [&path[..], b"/"].concat();
+                waiting.extend((entry.kind == Kind::Folder).then(inside));
+                if last {
+                    found.push(path);
+                } else if entry.kind == Kind::Folder {
+                    found.push(inside());
+                }
+            }
+            Limit::Words.check(found.len())?;
+        }
+        Ok(())
+    }
+
+    /// As in bash, a folder that can't be read has no matches. A mount that is down must not look empty, though.
+    fn list(&self, folder: &[u8], dots: bool) -> Result<Vec<Entry>> {
+        let mut entries = match self.shell.fs.list(if folder.is_empty() { b"." } else { folder }) {
+            Err(error) if error.is_fatal() || error.code() == Code::Unavailable => return Err(error),
+            listed => listed.unwrap_or_default(),
+        };
+        entries.retain(|entry| dots || !entry.name.starts_with(b"."));
+        Ok(entries)
+    }
+
+    fn is_folder(&self, entry: &Entry, path: &[u8]) -> bool {
+        entry.kind == Kind::Folder || (entry.kind == Kind::Link && self.shell.fs.stat(path).is_ok_and(|target| target.is_folder()))
+    }
+}

@@ -1,0 +1,166 @@
+//! Signals by name, and the commands that `trap` attaches to them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+
+use super::flow::{Flow, Stop};
+use super::process::Process;
+use super::Interpreter;
+use crate::command::Status;
+use crate::syntax::{Parser, Text};
+
+pub const EXIT: u8 = 0;
+const PIPE: u8 = 13;
+pub const LAST_SIGNAL: u8 = 64;
+pub const DEBUG: u8 = 65;
+pub const ERR: u8 = 66;
+pub const RETURN: u8 = 67;
+
+const NAMES: &str = "EXIT HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP \
+                     TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
+
+/// The name of a signal or other condition, without `SIG`.
+pub fn signal_name(number: u8) -> Option<String> {
+    Some(match number {
+        34 => "RTMIN".into(),
+        35..=49 => format!("RTMIN+{}", number - 34),
+        50..=63 => format!("RTMAX-{}", 64 - number),
+        64.. => ["RTMAX", "DEBUG", "ERR", "RETURN"].get(usize::from(number - 64))?.to_string(),
+        _ => NAMES.split(' ').nth(number.into())?.into(),
+    })
+}
+
+pub fn signal_number(text: &[u8]) -> Option<u8> {
+    let name = text.to_str().ok()?.to_ascii_uppercase();
+    let by_name = || (EXIT..=RETURN).find(|&number| signal_name(number).as_deref() == Some(name.strip_prefix("SIG").unwrap_or(&name)));
+    name.parse().ok().filter(|number| *number <= LAST_SIGNAL).or_else(by_name)
+}
+
+#[derive(Clone, Default)]
+pub struct Traps {
+    pub actions: Arc<BTreeMap<u8, Text>>,
+    /// The actions in force. A subshell can still print the others, and a function puts them aside.
+    active: u128,
+    running: u128,
+    inherited: bool,
+    /// `$?` as it was before the running trap, which a bare `exit` uses.
+    pub status_before: Option<Status>,
+}
+
+/// The conditions that functions and subshells do not inherit.
+fn uninherited(errtrace: bool, functrace: bool) -> u128 {
+    u128::from(!errtrace) << ERR | if functrace { 0 } else { 1 << DEBUG | 1 << RETURN }
+}
+
+impl Traps {
+    #[inline]
+    pub fn any(&self) -> bool {
+        self.active != 0
+    }
+
+    #[inline]
+    pub fn is_active(&self, condition: u8) -> bool {
+        (self.active & !self.running) >> condition & 1 == 1
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.running != 0
+    }
+
+    pub fn has_exit(&self) -> bool {
+        self.is_active(EXIT)
+    }
+
+    pub fn ignores_broken_pipe(&self) -> bool {
+        self.is_active(PIPE)
+    }
+
+    pub fn set(&mut self, condition: u8, action: Option<Text>, process: &Process) {
+        let (actions, active) = (Arc::make_mut(&mut self.actions), self.active);
+        if std::mem::take(&mut self.inherited) {
+            actions.retain(|condition, _| active >> condition & 1 == 1);
+        }
+        if (1..=LAST_SIGNAL).contains(&condition) {
+            process.catch(condition, action.is_some());
+        }
+        self.active = active & !(1 << condition) | u128::from(action.is_some()) << condition;
+        match action {
+            Some(action) => actions.insert(condition, action),
+            None => actions.remove(&condition),
+        };
+    }
+
+    pub fn enter_subshell(&mut self, process: &Process, errtrace: bool, functrace: bool) {
+        self.active &= (1 << DEBUG | 1 << ERR | 1 << RETURN) & !uninherited(errtrace, functrace);
+        (self.inherited, self.status_before) = (true, None);
+        self.running &= !(1 << EXIT);
+        for (&signal, _) in self.actions.range(1..=LAST_SIGNAL).filter(|(_, action)| action.is_empty()) {
+            process.catch(signal, true);
+            self.active |= 1 << signal;
+        }
+    }
+
+    /// Puts aside what a function does not inherit, and returns it for [`Traps::restore`].
+    #[inline]
+    pub fn enter_function(&mut self, errtrace: bool, functrace: bool) -> Vec<(u8, Text)> {
+        let hidden = self.active & uninherited(errtrace, functrace);
+        if hidden == 0 {
+            return Vec::new();
+        }
+        self.active &= !hidden;
+        Arc::make_mut(&mut self.actions).extract_if(.., |condition, _| hidden >> condition & 1 == 1).collect()
+    }
+
+    /// A trap that the function has set stays in force.
+    pub fn restore(&mut self, hidden: Vec<(u8, Text)>) {
+        for (condition, action) in hidden {
+            Arc::make_mut(&mut self.actions).entry(condition).or_insert(action);
+            self.active |= 1 << condition;
+        }
+    }
+}
+
+impl Interpreter {
+    /// Runs the trap for `condition`, if there is one, and returns its status. `$?` is left as it was.
+    pub(super) fn run_trap(&mut self, condition: u8) -> Flow {
+        let action = self.traps.actions.get(&condition).filter(|_| self.traps.is_active(condition));
+        let Some(action) = action.cloned() else { return Ok(0) };
+        let saved = (self.status, self.pipe_status.clone(), self.line, self.last_argument.clone(), self.depth);
+        let outer = self.traps.status_before.replace(self.status);
+        self.traps.running |= 1 << condition;
+        self.depth.trace += usize::from(condition != EXIT);
+        let mut parser = Parser::new(&action, if condition > LAST_SIGNAL { self.line } else { 1 });
+        let result = self.called(|shell| shell.run_input(&mut parser, false));
+        self.traps.running &= !(1 << condition);
+        self.traps.status_before = outer;
+        (self.status, self.pipe_status, self.line, self.last_argument, self.depth) = saved;
+        result
+    }
+
+    pub(super) fn run_exit_trap(&mut self) -> Flow {
+        self.depth.conditions = 0;
+        let result = self.run_trap(EXIT);
+        self.traps.set(EXIT, None, &self.process);
+        result
+    }
+
+    #[inline]
+    pub(super) fn run_pending_traps(&mut self) -> Flow<()> {
+        while let Some(signal) = self.process.pending() {
+            self.process.clear(signal);
+            self.run_trap(signal)?;
+        }
+        Ok(())
+    }
+
+    /// Deals with a signal from outside the session, which has stopped the running command, if it is trapped.
+    pub(super) fn catch_signal(&mut self, signal: u8, stop: Stop) -> Flow {
+        if signal > LAST_SIGNAL || !self.traps.is_active(signal) || !self.process.recover(signal) {
+            return Err(stop);
+        }
+        self.status = 128 + signal;
+        self.run_trap(signal).map(|_| 128 + signal)
+    }
+}

@@ -1,0 +1,82 @@
+//! The environment: what a new shell starts with, and what it passes on.
+
+use std::sync::Arc;
+
+use bstr::{BString, ByteSlice};
+
+use super::*;
+use crate::shell::{Function, Interpreter};
+use crate::syntax::{Kind, Parser, Text, print};
+
+pub const DEFAULT_PATH: &str = "/usr/bin:/bin";
+
+/// Set in every shell, whatever the environment says.
+const FIXED: [(&str, &str); 5] =
+    [("IFS", " \t\n"), ("BASH", "/bin/bash"), ("BASH_VERSION", "5.2.15(1)-release"), ("OPTERR", "1"), ("OPTIND", "1")];
+
+/// Set unless the environment has them.
+const DEFAULTS: [(&str, &str); 7] = [
+    ("PATH", DEFAULT_PATH), ("PS4", "+ "), ("SHELL", "/bin/bash"), ("HOSTNAME", "grasp"), ("OSTYPE", "linux-gnu"),
+    ("HOSTTYPE", "x86_64"), ("MACHTYPE", "x86_64-pc-linux-gnu"),
+];
+
+impl Interpreter {
+    pub(in crate::shell) fn import(&mut self, environment: Vec<(BString, BString)>) {
+        let mut table = NameMap::with_capacity_and_hasher(environment.len() + 24, Default::default());
+        table.extend(DEFAULTS.map(|(name, value)| (Name::new(name), Variable::new(value.into(), 0))));
+        for (name, value) in environment {
+            match name.strip_prefix(b"BASH_FUNC_").and_then(|name| name.strip_suffix(b"%%")) {
+                Some(function) => self.import_function(function, &value),
+                None => table.extend([(Name::new(&name[..]), Variable::new(Vec::from(value).into(), EXPORTED))]),
+            }
+        }
+        table.retain(|name, _| !computed::exists(name));
+        table.extend(FIXED.map(|(name, value)| (Name::new(name), Variable::new(value.into(), 0))));
+        let text = |name: &Name| table.get(name).and_then(|variable| variable.value.scalar());
+        let is_here = |path: &Text| **path == *self.fs.cwd() || (path.starts_with(b"/") && self.fs.real_path(path).is_ok_and(|real| real == self.fs.cwd()));
+        let folder = text(&PWD).filter(is_here).unwrap_or_else(|| self.fs.cwd().into());
+        let level = text(&Name::new("SHLVL")).and_then(|level| level.to_str_lossy().parse::<i32>().ok()).unwrap_or(0);
+        table.insert(Name::new("SHLVL"), Variable::new(Value::Number(i64::from(level) + 1), EXPORTED));
+        table.insert(PWD.clone(), Variable::new(folder.into(), EXPORTED));
+        table.entry(OLDPWD.clone()).or_insert(Variable::new(Value::Unset, EXPORTED));
+        let bytes = table.values().map(|variable| variable.value.bytes()).sum();
+        self.variables = Table { current: Arc::new(table), bytes, ..Table::default() };
+    }
+
+    /// Takes only the definition from `text`, so that nothing in an environment is ever run.
+    fn import_function(&mut self, name: &[u8], text: &[u8]) {
+        let source = [b"f ", text].concat();
+        let mut parser = Parser::new(&source, 1);
+        parser.extglob = true;
+        if let Ok(Some(list)) = parser.next_command()
+            && let Some(Kind::Function { body, .. }) = list.first().and_then(|first| Some(&first.lone_command()?.kind))
+        {
+            let function = Function { body: body.clone(), file: Some("environment".into()), flags: EXPORTED };
+            Arc::make_mut(&mut self.functions).insert(Name::new(name), function);
+        }
+    }
+
+    pub(in crate::shell) fn exported(&self, name: &Name) -> Option<BString> {
+        // A local variable with no value leaves the one that it hides in the environment.
+        let variable = self.variables.get(name)?.chain().find(|variable| variable.is_set())?;
+        let text = variable.value.scalar().filter(|_| variable.has(EXPORTED) && variable.value.array().is_none())?;
+        Some(text[..].into())
+    }
+
+    pub(in crate::shell) fn exports(&self) -> Vec<(BString, BString)> {
+        let variables = self.variables.iter().filter_map(|(name, _)| self.exported(name).map(|value| (name[..].into(), value)));
+        let functions = self.functions.iter().filter(|(_, function)| function.flags & EXPORTED != 0).map(|(name, function)| {
+            (format!("BASH_FUNC_{name}%%").into(), print::function(name, &function.body)[name.len() + 1..].into())
+        });
+        let mut all: Vec<(BString, BString)> = variables.chain(functions).collect();
+        all.sort();
+        all
+    }
+
+    /// Replaces the exported variables, as `env` does for the program that it runs.
+    pub(in crate::shell) fn set_exports(&mut self, environment: Vec<(BString, BString)>) {
+        let variable = |(name, value): (BString, BString)| (Name::new(&name[..]), Variable::new(Vec::from(value).into(), EXPORTED));
+        self.variables = Table { current: Arc::new(environment.into_iter().map(variable).collect()), ..Table::default() };
+        self.functions = Arc::default();
+    }
+}
