@@ -145,7 +145,7 @@ struct Memory {
     completions: BTreeMap<Text, Vec<Text>>,
     disabled: Vec<&'static str>,
     /// `OPTIND` as `getopts` left it, and how far into that word it has read.
-    option_position: (i64, usize),
+    option_position: (usize, usize),
 }
 
 /// The positional parameters.
