@@ -3,7 +3,9 @@
 pub mod command;
 pub mod commands;
 pub mod error;
+pub mod frontends;
 pub mod providers;
+pub mod session;
 pub mod shell;
 pub mod stream;
 pub mod syntax;

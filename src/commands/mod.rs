@@ -3,9 +3,9 @@
 pub mod bytes;
 pub mod files;
 pub mod mounts;
-pub mod system;
 pub mod search;
 pub mod sed;
+pub mod system;
 pub mod text;
 
 use crate::command::{Command, Registry};

@@ -39,7 +39,10 @@ pub fn run(cli: &Cli, namespace: &Namespace) -> Result<Status> {
     let fds = stdio::descriptors();
     let stdin = fds.get_or_closed(0);
     let mut shell = namespace.interpreter(fds);
-    shell.set_arguments(name.unwrap_or_else(|| "grasp".into()), operands.collect());
+    shell.set_arguments(name.unwrap_or_else(|| "grasp".into()), operands);
+    if let Some(path) = first.as_ref().filter(|_| !cli.command && script.is_some()) {
+        shell.set_script(path);
+    }
     let status = task.run(|| {
         setup::configure(cli, &mut shell)?;
         let outcome = match &script {

@@ -25,7 +25,9 @@ fn decimal(text: &[u8]) -> Option<i64> {
     if !matches!(digits, [b'0'] | [b'1'..=b'9', ..]) || digits.len() > 18 {
         return None;
     }
-    digits.iter().try_fold(0, |value, digit| digit.is_ascii_digit().then(|| value * 10 + sign * i64::from(digit - b'0')))
+    digits
+        .iter()
+        .try_fold(0, |value, digit| digit.is_ascii_digit().then(|| value * 10 + sign * i64::from(digit - b'0')))
 }
 
 impl Interpreter {
@@ -57,7 +59,7 @@ impl Interpreter {
 
     /// Reports an error that even `(( ))` and builtins can't turn into a status.
     pub(super) fn unrecoverable(&self, stop: Stop) -> Stop {
-        self.attempt::<()>("", Err(stop)).err().unwrap_or(if self.on(Setting::FROM_STRING) { Stop::Exit(1) } else { Stop::Abort })
+        self.attempt::<()>("", Err(stop)).err().unwrap_or(self.abandon())
     }
 
     #[inline]
@@ -113,7 +115,7 @@ impl Interpreter {
     fn step(&mut self, left: i64, step: &Step, text: &[u8]) -> Flow<i64> {
         match (step.operator, left) {
             (Operator::And, 0) => Ok(0),
-            (Operator::Or, ..0 | 1..) => Ok(1),
+            (Operator::Or, _) if left != 0 => Ok(1),
             (operator, _) => {
                 let right = self.evaluate(&step.operand, text)?;
                 apply(operator, left, right).map_err(|problem| describe(Fault { problem, at: step.at }, text))
@@ -131,7 +133,9 @@ impl Interpreter {
     fn operand(&mut self, name: &Name, key: Option<&Key>) -> Flow<i64> {
         let text = match (self.value(name)?, key) {
             (Value::Number(number), None) => return Ok(number),
-            (Value::Unset, _) if self.on(Setting::NOUNSET) => return Err(self.fail(invalid(name.text(), "unbound variable"))),
+            (Value::Unset, _) if self.on(Setting::NOUNSET) => {
+                return Err(self.fail(invalid(name.text(), "unbound variable")));
+            }
             (value, key) => value.element(key.unwrap_or(&Key::Index(0))),
         };
         text.map_or(Ok(0), |text| self.evaluate_text(&text))
@@ -170,6 +174,8 @@ fn apply(operator: Operator, left: i64, right: i64) -> Result<i64, &'static str>
         Operator::Multiply => left.wrapping_mul(right),
         Operator::Divide => left.wrapping_div(right),
         Operator::Remainder => left.wrapping_rem(right),
-        Operator::Power => (0..63).rev().fold(1i64, |power, bit| power.wrapping_mul(power).wrapping_mul(if right >> bit & 1 == 1 { left } else { 1 })),
+        Operator::Power => (0..63).rev().fold(1i64, |power, bit| {
+            power.wrapping_mul(power).wrapping_mul(if right >> bit & 1 == 1 { left } else { 1 })
+        }),
     })
 }

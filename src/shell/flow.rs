@@ -97,6 +97,11 @@ impl Interpreter {
         }
     }
 
+    /// Skips the rest of the line, or with `-c` all the rest, as bash does after its gravest errors.
+    pub(super) fn abandon(&self) -> Stop {
+        if self.on(Setting::FROM_STRING) { Stop::Exit(1) } else { Stop::Abort }
+    }
+
     pub(super) fn report_fatal(&self, error: &Error) -> Status {
         let task = Task::current();
         if error.code() != Code::BrokenPipe {
@@ -113,7 +118,11 @@ impl Interpreter {
         match result {
             Ok(status) | Err(Stop::Exit(status) | Stop::Return(status) | Stop::Break(_, status)) => Ok(status),
             Err(Stop::Continue(_)) => Ok(0),
-            Err(Stop::Fail) if self.on(Setting::FROM_STRING) && !self.on(Setting::ERREXIT) && self.depth.subshells == 0 => Ok(127),
+            Err(Stop::Fail)
+                if self.on(Setting::FROM_STRING) && !self.on(Setting::ERREXIT) && self.depth.subshells == 0 =>
+            {
+                Ok(127)
+            }
             Err(Stop::Abort | Stop::Fail) => Ok(1),
             Err(Stop::Error(error)) => self.report(error),
         }

@@ -111,14 +111,20 @@ impl Interpreter {
         self.jobs.reap(|_| true);
     }
 
-    /// Waits for this shell's background jobs to end, unless the caller is cancelled first.
-    pub fn wait_for_jobs(&self) -> Result<()> {
-        self.jobs.live.iter().try_for_each(|job| wait_until(|| job.status()).map(drop))
+    /// Waits for the session's background jobs to end, unless the caller is cancelled first.
+    pub(super) fn wait_for_jobs(&self) {
+        let _ = wait_until(|| (self.process.running_jobs() == 0).then_some(()));
     }
 
-    fn start_job(&mut self, child: Interpreter, statement: Option<Arc<Statement>>, work: impl FnOnce(&mut Self) -> Flow + Send + 'static) -> Result<Arc<Job>> {
+    fn start_job(
+        &mut self,
+        child: Interpreter,
+        statement: Option<Arc<Statement>>,
+        work: impl FnOnce(&mut Self) -> Flow + Send + 'static,
+    ) -> Result<Arc<Job>> {
         let job = self.jobs.add(child.process.id, statement);
         let shared = job.clone();
+        let counted = job.listing.is_some().then(|| child.process.count_job());
         let started = child.start(move |child| {
             let (call, stderr) = (child.call.clone(), child.fs.fds.get_or_closed(2));
             let status = contain_panic(|| child.live(work)).unwrap_or_else(|error| {
@@ -130,7 +136,7 @@ impl Interpreter {
                 }
                 error.fatal_status().unwrap_or(1)
             });
-            drop(stderr);
+            drop((stderr, counted));
             *shared.end.lock() = Some((status, Instant::now()));
             let _guard = ENDED.0.lock();
             ENDED.1.notify_all();
@@ -190,7 +196,9 @@ impl Interpreter {
             writers.extend(job.filter(|_| last_use));
         }
         let start = Instant::now();
-        let _ = wait_until(|| (writers.iter().all(|job| job.status().is_some()) || start.elapsed() > WRITER_GRACE).then_some(()));
+        let _ = wait_until(|| {
+            (writers.iter().all(|job| job.status().is_some()) || start.elapsed() > WRITER_GRACE).then_some(())
+        });
     }
 
     /// Closes all descriptors and waits for each `>(…)`, whose output would be lost if the program ended first.
@@ -208,7 +216,11 @@ impl Interpreter {
         let mut child = self.fork();
         child.fs.fds.set(0, Some(input));
         child.fs.fds.set(1, Some(output));
-        let command = Command { kind: Kind::Coprocess { name: name.clone(), body: body.clone() }, redirects: Vec::new(), line: self.line };
+        let command = Command {
+            kind: Kind::Coprocess { name: name.clone(), body: body.clone() },
+            redirects: Vec::new(),
+            line: self.line,
+        };
         let body = body.clone();
         let job = self.start_job(child, Some(Arc::new(command.into())), move |shell| shell.as_whole_process(&body))?;
         let numbers = [from_child, to_child].map(|fd| self.high_descriptor(fd));

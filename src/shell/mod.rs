@@ -27,7 +27,7 @@ use self::flow::{Flow, Stop};
 use self::options::{Options, Setting};
 use crate::command::{Status, System};
 use crate::error::{Error, Result};
-use crate::stream::{Cancel, Fd, Task};
+use crate::stream::{Cancel, Descriptors, Fd, Task};
 use crate::syntax::{Aliases, Command, Name, NameMap, Parser, Text};
 use crate::vfs::Fs;
 
@@ -50,6 +50,8 @@ pub struct Outcome {
     pub status: Status,
     /// Whether bash would have exited. This shell can be used again all the same.
     pub exited: bool,
+    /// Whether a time-out, a cancel, a signal or a limit ended it.
+    pub stopped: bool,
 }
 
 /// A shell.
@@ -138,7 +140,9 @@ struct Depth {
 /// What builtins remember between uses.
 #[derive(Clone, Default)]
 struct Memory {
-    /// The folder stack, from its bottom, without the current folder.
+    /// The path by which `cd` reached the current folder through a link, and the real one.
+    logical_folder: Option<(Text, Text)>,
+    /// The folder stack, from its top, without the current folder.
     folders: Vec<Text>,
     history: Vec<Text>,
     hashed: BTreeMap<Text, Text>,
@@ -171,7 +175,12 @@ impl Interpreter {
         Interpreter::in_process(system, fs, environment, process::Process::first())
     }
 
-    fn in_process(system: Arc<dyn System>, fs: Fs, environment: Vec<(BString, BString)>, process: Arc<process::Process>) -> Interpreter {
+    fn in_process(
+        system: Arc<dyn System>,
+        fs: Fs,
+        environment: Vec<(BString, BString)>,
+        process: Arc<process::Process>,
+    ) -> Interpreter {
         let mut shell = Interpreter {
             system,
             fs,
@@ -266,8 +275,9 @@ impl Interpreter {
         self.begin_call();
         let result = self.run_input(&mut parser, true);
         let exited = matches!(&result, Err(stop) if !matches!(stop, Stop::Error(_)) || !self.on(Setting::INTERACTIVE));
+        let stopped = matches!(&result, Err(Stop::Error(error)) if error.is_fatal());
         self.status = self.settle(result).unwrap_or_else(|error| self.report_fatal(&error));
-        Outcome { status: self.status, exited }
+        Outcome { status: self.status, exited, stopped }
     }
 
     fn begin_call(&mut self) {
@@ -275,10 +285,14 @@ impl Interpreter {
         self.process.run_under(self.call.clone());
     }
 
-    /// Runs the EXIT trap of a shell that ends with `status`, and returns the status to exit with.
+    /// Runs the EXIT trap of a shell that ends with `status`, waits for its jobs, and returns the status to exit with.
     pub fn finish(&mut self, status: Status) -> Status {
         self.begin_call();
-        self.leave(Ok(status)).unwrap_or_else(|error| self.report_fatal(&error))
+        let status = self.leave(Ok(status)).unwrap_or_else(|error| self.report_fatal(&error));
+        // Jobs are threads, so they would die with the program. They may be waiting for this shell's pipes to close.
+        self.fs.fds = Descriptors::default();
+        self.wait_for_jobs();
+        status
     }
 
     /// The value of a variable, or the first element of an array.

@@ -1,7 +1,7 @@
 //! What stands in for processes: an id, a way to be signalled, and a way to end.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
@@ -23,7 +23,9 @@ const HARMLESS: [u8; 8] = [17, 18, 19, 20, 21, 22, 23, 28];
 #[derive(Default)]
 struct Family {
     members: Mutex<BTreeMap<u32, Weak<Process>>>,
-    threads: AtomicUsize,
+    /// Each live thread, and each running background job, holds a clone, so these count them.
+    threads: Arc<()>,
+    jobs: Arc<()>,
 }
 
 pub struct Process {
@@ -44,7 +46,8 @@ impl Process {
 
     fn new(family: Arc<Family>, parent: u32, cancel: Cancel) -> Arc<Process> {
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        let process = Arc::new(Process { id, parent, family, cancel: cancel.into(), caught: 0.into(), pending: 0.into() });
+        let process =
+            Arc::new(Process { id, parent, family, cancel: cancel.into(), caught: 0.into(), pending: 0.into() });
         process.family.members.lock().insert(id, Arc::downgrade(&process));
         process
     }
@@ -57,6 +60,15 @@ impl Process {
         self.family.members.lock().get(&id)?.upgrade()
     }
 
+    /// Counts a background job for as long as the result is kept.
+    pub fn count_job(&self) -> Arc<()> {
+        self.family.jobs.clone()
+    }
+
+    pub fn running_jobs(&self) -> usize {
+        Arc::strong_count(&self.family.jobs) - 1
+    }
+
     pub fn run_under(&self, cancel: Cancel) {
         *self.cancel.lock() = cancel;
     }
@@ -64,7 +76,11 @@ impl Process {
     /// Says whether a trap deals with `signal`.
     pub fn catch(&self, signal: u8, caught: bool) {
         let bit = 1 << (signal - 1);
-        if caught { self.caught.fetch_or(bit, Ordering::Relaxed) } else { self.caught.fetch_and(!bit, Ordering::Relaxed) };
+        if caught {
+            self.caught.fetch_or(bit, Ordering::Relaxed)
+        } else {
+            self.caught.fetch_and(!bit, Ordering::Relaxed)
+        };
     }
 
     pub fn signal(&self, signal: u8) {
@@ -103,15 +119,6 @@ impl Drop for Process {
     }
 }
 
-/// One of the session's live threads.
-struct Thread(Arc<Family>);
-
-impl Drop for Thread {
-    fn drop(&mut self) {
-        self.0.threads.fetch_sub(1, Ordering::Relaxed);
-    }
-}
-
 impl Interpreter {
     /// A subshell, to [`live`](Self::live) here or to [`start`](Self::start) on a thread.
     pub(super) fn fork(&self) -> Interpreter {
@@ -141,8 +148,8 @@ impl Interpreter {
 
     /// Runs `work` with this shell on another thread.
     pub(super) fn start(self, work: impl FnOnce(Self) -> Result<Status> + Send + 'static) -> Result<Handle<Status>> {
-        let thread = Thread(self.process.family.clone());
-        Limit::Jobs.check(thread.0.threads.fetch_add(1, Ordering::Relaxed) + 1)?;
+        let thread = self.process.family.threads.clone();
+        Limit::Jobs.check(Arc::strong_count(&thread) - 1)?;
         stream::spawn(move || {
             let _thread = thread;
             work(self)

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 
+use super::Interpreter;
 use super::flow::{Flow, Stop};
 use super::process::Process;
-use super::Interpreter;
 use crate::command::Status;
 use crate::syntax::{Parser, Text};
 
@@ -34,7 +34,10 @@ pub fn signal_name(number: u8) -> Option<String> {
 
 pub fn signal_number(text: &[u8]) -> Option<u8> {
     let name = text.to_str().ok()?.to_ascii_uppercase();
-    let by_name = || (EXIT..=RETURN).find(|&number| signal_name(number).as_deref() == Some(name.strip_prefix("SIG").unwrap_or(&name)));
+    let by_name = || {
+        (EXIT..=RETURN)
+            .find(|&number| signal_name(number).as_deref() == Some(name.strip_prefix("SIG").unwrap_or(&name)))
+    };
     name.parse().ok().filter(|number| *number <= LAST_SIGNAL).or_else(by_name)
 }
 

@@ -12,7 +12,11 @@ pub enum Expression {
     Chain(Box<Expression>, Vec<Step>),
     Conditional(Box<[Expression; 3]>),
     Assign(Target, Box<Step>),
-    Increment { target: Target, by: i64, postfix: bool },
+    Increment {
+        target: Target,
+        by: i64,
+        postfix: bool,
+    },
 }
 
 pub struct Target {
@@ -83,7 +87,9 @@ fn parse_at(text: &[u8], depth: usize) -> Result<Expression> {
     match reader.rest() {
         [] => Ok(expression),
         [b'=', ..] | [_, b'=', ..] => reader.fail("attempted assignment to non-variable"),
-        [byte, ..] if byte.is_ascii_alphanumeric() || b"_():!~".contains(byte) => reader.fail("syntax error in expression"),
+        [byte, ..] if byte.is_ascii_alphanumeric() || b"_():!~".contains(byte) => {
+            reader.fail("syntax error in expression")
+        }
         _ => reader.fail("syntax error: invalid arithmetic operator"),
     }
 }
@@ -208,7 +214,8 @@ impl<'a> Reader<'a> {
             && assignment_operator(self.rest()).is_none()
         {
             self.take(length);
-            steps.push(self.step(operator, |reader| reader.binary(precedence + u8::from(operator != Operator::Power)))?);
+            steps
+                .push(self.step(operator, |reader| reader.binary(precedence + u8::from(operator != Operator::Power)))?);
         }
         Ok(chain(first, steps))
     }
@@ -216,7 +223,9 @@ impl<'a> Reader<'a> {
     fn unary(&mut self) -> Result<Expression> {
         let by = |sign| if sign == b'+' { 1 } else { -1 };
         match *self.rest() {
-            [sign @ (b'+' | b'-'), second, ref after @ ..] if sign == second && name_length(after.trim_ascii_start()) > 0 => {
+            [sign @ (b'+' | b'-'), second, ref after @ ..]
+                if sign == second && name_length(after.trim_ascii_start()) > 0 =>
+            {
                 self.take(2);
                 Ok(Expression::Increment { target: self.target()?, by: by(sign), postfix: false })
             }
@@ -294,6 +303,10 @@ fn digits(text: &[u8], base: u8) -> std::result::Result<i64, &'static str> {
             b'_' => 63,
             _ => return Err("invalid number"),
         };
-        if digit < base { Ok(value.wrapping_mul(base.into()).wrapping_add(digit.into())) } else { Err("value too great for base") }
+        if digit < base {
+            Ok(value.wrapping_mul(base.into()).wrapping_add(digit.into()))
+        } else {
+            Err("value too great for base")
+        }
     })
 }

@@ -40,7 +40,11 @@ impl Sequence {
 
     pub fn item(&self, index: u64) -> Text {
         let offset = index * self.step;
-        let value = if self.first <= self.last { self.first.wrapping_add_unsigned(offset) } else { self.first.wrapping_sub_unsigned(offset) };
+        let value = if self.first <= self.last {
+            self.first.wrapping_add_unsigned(offset)
+        } else {
+            self.first.wrapping_sub_unsigned(offset)
+        };
         match self.width {
             None => Text::short(&[value as u8]),
             Some(0) => Text::number(value),

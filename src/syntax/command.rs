@@ -52,7 +52,8 @@ impl Parser<'_> {
                 Some(operator @ (";" | "&" | "&&" | "||" | "|" | "|&")) => self.joiner(operator, pieces)?,
                 None if self.peek().is_none() => return Ok(()),
                 _ => match self.keyword() {
-                    Some(word @ ("then" | "elif" | "else" | "do")) if matches!(until, Until::Past(all) if all.contains(&word)) => {
+                    Some(word @ ("then" | "elif" | "else" | "do")) if matches!(until, Until::Past(all) if all.contains(&word)) =>
+                    {
                         self.keyword_piece(word, pieces);
                     }
                     Some("then" | "elif" | "else" | "fi" | "do" | "done" | "esac" | "}" | "in" | "]]") => return Ok(()),
@@ -69,7 +70,12 @@ impl Parser<'_> {
         if operator == "|&" {
             let Some(command) = pieces.last_command() else { return Err(self.unexpected()) };
             let target = Word::quoted("1".into());
-            command.redirects.push(Redirect { descriptor: Descriptor::Number(2), operator: ">&", target, document: None });
+            command.redirects.push(Redirect {
+                descriptor: Descriptor::Number(2),
+                operator: ">&",
+                target,
+                document: None,
+            });
         }
         pieces.push(Piece::Operator(if operator == "|&" { "|" } else { operator }), self.at);
         self.at += operator.len();
@@ -124,7 +130,9 @@ impl Parser<'_> {
                 redirects.push(redirect);
             } else if self.operator().is_some() || self.peek().is_none() {
                 break;
-            } else if words.is_empty() && let Some(assignment) = self.assignment()? {
+            } else if words.is_empty()
+                && let Some(assignment) = self.assignment()?
+            {
                 assignments.push(assignment);
             } else if !((words.is_empty() || alias_follows) && self.expand_alias()?) {
                 words.push(self.argument(&words)?);
@@ -242,7 +250,12 @@ impl Parser<'_> {
         if let Some(body) = &document {
             let delimiter = unquote(&target.source);
             let expands = delimiter == target.source;
-            self.documents.push(PendingDocument { delimiter, expands, strips_tabs: operator == "<<-", body: Arc::clone(body) });
+            self.documents.push(PendingDocument {
+                delimiter,
+                expands,
+                strips_tabs: operator == "<<-",
+                body: Arc::clone(body),
+            });
         }
         Ok(Some(Redirect { descriptor, operator, target, document }))
     }

@@ -45,7 +45,12 @@ impl Parser<'_> {
         }
     }
 
-    fn by_grammar(&mut self, opener: &'static str, dividers: &'static [&'static str], closer: &'static str) -> Result<Kind> {
+    fn by_grammar(
+        &mut self,
+        opener: &'static str,
+        dividers: &'static [&'static str],
+        closer: &'static str,
+    ) -> Result<Kind> {
         let mut pieces = Pieces::default();
         self.keyword_piece(opener, &mut pieces);
         self.scan(&mut pieces, Until::Past(dividers))?;
@@ -84,7 +89,11 @@ impl Parser<'_> {
         }
         let mut clause = |end: &str| {
             let expression = self.arithmetic(Mode::Arithmetic(b';'))?;
-            if self.eat(end) { Ok(expression) } else { Err(self.error("syntax error: arithmetic expression required".into())) }
+            if self.eat(end) {
+                Ok(expression)
+            } else {
+                Err(self.error("syntax error: arithmetic expression required".into()))
+            }
         };
         let header = Box::new([clause(";")?, clause(";")?, clause("))")?]);
         Ok(Kind::ArithmeticFor { header, body: self.loop_body()? })
@@ -154,7 +163,11 @@ impl Parser<'_> {
             self.skip_blanks();
             if !self.eat(")") {
                 // Only after `function NAME` can this parenthesis open the body.
-                if !self.text[..start].trim_ascii_end().strip_suffix(&*name).is_some_and(|text| text.trim_ascii_end().ends_with(b"function")) {
+                if !self.text[..start]
+                    .trim_ascii_end()
+                    .strip_suffix(&*name)
+                    .is_some_and(|text| text.trim_ascii_end().ends_with(b"function"))
+                {
                     return Err(self.unexpected_in_line());
                 }
                 self.at = start;

@@ -21,14 +21,23 @@ impl Parser<'_> {
     /// What follows `[[`.
     pub(super) fn condition(&mut self) -> Result<Condition> {
         let condition = self.any()?;
-        if self.eat_word("]]") { Ok(condition) } else { Err(self.condition_error("syntax error in conditional expression")) }
+        if self.eat_word("]]") {
+            Ok(condition)
+        } else {
+            Err(self.condition_error("syntax error in conditional expression"))
+        }
     }
 
     fn any(&mut self) -> Result<Condition> {
         self.joined("||", Condition::Any, |parser| parser.joined("&&", Condition::All, Self::term))
     }
 
-    fn joined(&mut self, operator: &str, join: fn(Vec<Condition>) -> Condition, operand: fn(&mut Self) -> Result<Condition>) -> Result<Condition> {
+    fn joined(
+        &mut self,
+        operator: &str,
+        join: fn(Vec<Condition>) -> Condition,
+        operand: fn(&mut Self) -> Result<Condition>,
+    ) -> Result<Condition> {
         let mut operands = Vec::new();
         while operands.is_empty() || self.eat(operator) {
             operands.push(operand(self)?);
@@ -44,7 +53,11 @@ impl Parser<'_> {
         }
         if self.eat("(") {
             let inner = Box::new(self.nested(Self::any)?);
-            return if self.eat(")") { Ok(Condition::Parenthesized(inner)) } else { Err(self.condition_error("expected `)'")) };
+            return if self.eat(")") {
+                Ok(Condition::Parenthesized(inner))
+            } else {
+                Err(self.condition_error("expected `)'"))
+            };
         }
         let left = self.operand("unexpected token in conditional command")?;
         if is_unary_test(&left.source) {

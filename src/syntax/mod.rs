@@ -56,9 +56,10 @@ mod tests {
 
     #[test]
     fn random_text_never_panics() {
-        let pieces: Vec<&str> = "a| |\n|;|&|(|)|{|}|$|\"|'|`|\\|<<|>|[|]|[[|]]|=|if|then|fi|for|in|do|done|case|esac|,|..|#|!|:|/|é"
-            .split('|')
-            .collect();
+        let pieces: Vec<&str> =
+            "a| |\n|;|&|(|)|{|}|$|\"|'|`|\\|<<|>|[|]|[[|]]|=|if|then|fi|for|in|do|done|case|esac|,|..|#|!|:|/|é"
+                .split('|')
+                .collect();
         let mut random = fastrand::Rng::with_seed(1);
         let mut parsed = 0;
         for _ in 0..20_000 {

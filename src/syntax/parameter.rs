@@ -84,9 +84,11 @@ impl Parser<'_> {
                 self.at += 1;
                 direct(Subject::Elements(name, sign == b'*'), Operation::Names)
             }
-            (_, subject, _) => {
-                Ok(self.operation(quoted)?.map(|operation| Parameter { subject, indirect: prefix.is_some(), operation }))
-            }
+            (_, subject, _) => Ok(self.operation(quoted)?.map(|operation| Parameter {
+                subject,
+                indirect: prefix.is_some(),
+                operation,
+            })),
         }
     }
 
@@ -118,7 +120,11 @@ impl Parser<'_> {
                 self.at += 1;
                 Operation::Transform(letter)
             }
-            _ => Operation::Default { sign, colon, word: self.word_in(if quoted { Mode::QuotedOperand } else { to_end })? },
+            _ => Operation::Default {
+                sign,
+                colon,
+                word: self.word_in(if quoted { Mode::QuotedOperand } else { to_end })?,
+            },
         }))
     }
 

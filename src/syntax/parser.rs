@@ -152,7 +152,8 @@ impl<'a> Parser<'a> {
     pub(super) fn line(&mut self) -> u32 {
         let (from, line) = self.counted;
         let between = self.text[from.min(self.at)..from.max(self.at)].iter().filter(|&&byte| byte == b'\n').count();
-        let line = if self.at >= from { line.saturating_add(between as u32) } else { line.saturating_sub(between as u32) };
+        let line =
+            if self.at >= from { line.saturating_add(between as u32) } else { line.saturating_sub(between as u32) };
         self.counted = (self.at, line);
         line
     }
@@ -243,7 +244,9 @@ impl<'a> Parser<'a> {
         let (mut body, mut line_start) = (Vec::new(), 0);
         while self.peek().is_some() {
             while document.strips_tabs && body.len() == line_start && self.eat("\t") {}
-            if self.substitutions > 0 && self.rest().strip_prefix(&*document.delimiter).is_some_and(|rest| rest.starts_with(b")")) {
+            if self.substitutions > 0
+                && self.rest().strip_prefix(&*document.delimiter).is_some_and(|rest| rest.starts_with(b")"))
+            {
                 self.at += document.delimiter.len();
                 return body;
             }

@@ -193,7 +193,11 @@ impl Printer {
         self.indent += 4;
         for arm in arms {
             self.newline().words(arm.patterns.iter().map(|pattern| &pattern.word.source), " | ").put(")");
-            if arm.body.is_empty() { self.put("\n") } else { self.block(&arm.body) };
+            if arm.body.is_empty() {
+                self.put("\n")
+            } else {
+                self.block(&arm.body)
+            };
             self.newline().put(match arm.end {
                 ArmEnd::Stop => ";;",
                 ArmEnd::FallThrough => ";&",
@@ -225,7 +229,9 @@ impl Printer {
         match &redirect.descriptor {
             Descriptor::Number(number) => self.put(Text::number(*number)),
             Descriptor::Variable(name) => self.put("{").put(name).put("}"),
-            Descriptor::Default if duplicates && redirect.target.source.iter().all(|byte| b"0123456789-".contains(byte)) => {
+            Descriptor::Default
+                if duplicates && redirect.target.source.iter().all(|byte| b"0123456789-".contains(byte)) =>
+            {
                 self.put(if redirect.operator == "<&" { "0" } else { "1" })
             }
             Descriptor::Default => self,

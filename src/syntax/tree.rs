@@ -145,7 +145,10 @@ pub enum Part {
     Command(Arc<List>),
     /// Backquotes, which bash parses only when it runs them.
     Backquoted(Text),
-    Process { writes: bool, body: Arc<List> },
+    Process {
+        writes: bool,
+        body: Arc<List>,
+    },
     Arithmetic(Arc<Arithmetic>),
     Alternatives(Vec<Vec<Part>>),
     Sequence(Box<Sequence>),
@@ -186,12 +189,31 @@ pub enum Operation {
     /// `${!prefix@}`
     Names,
     /// `-`, `=`, `?` or `+`.
-    Default { sign: u8, colon: bool, word: Word },
-    Trim { suffix: bool, extent: Extent, pattern: PatternWord },
-    Replace { place: Place, pattern: PatternWord, replacement: Word },
-    Slice { offset: Arithmetic, length: Option<Arithmetic> },
+    Default {
+        sign: u8,
+        colon: bool,
+        word: Word,
+    },
+    Trim {
+        suffix: bool,
+        extent: Extent,
+        pattern: PatternWord,
+    },
+    Replace {
+        place: Place,
+        pattern: PatternWord,
+        replacement: Word,
+    },
+    Slice {
+        offset: Arithmetic,
+        length: Option<Arithmetic>,
+    },
     /// `^`, `,` or `~`.
-    Case { sign: u8, all: bool, pattern: PatternWord },
+    Case {
+        sign: u8,
+        all: bool,
+        pattern: PatternWord,
+    },
     /// The letter after `@`.
     Transform(u8),
 }
@@ -244,7 +266,11 @@ impl Word {
         let form = if parts.iter().any(|part| matches!(part, Part::Alternatives(_) | Part::Sequence(_))) {
             Form::Braces
         } else if parts.is_empty() || !parts.iter().all(|part| part.is_one_field(false)) {
-            if matches!(&parts[..], [Part::Literal(only)] if only == "[") { Form::Fixed("[".into()) } else { Form::General }
+            if matches!(&parts[..], [Part::Literal(only)] if only == "[") {
+                Form::Fixed("[".into())
+            } else {
+                Form::General
+            }
         } else if constant(&parts, &mut text) {
             Form::Fixed(text)
         } else {

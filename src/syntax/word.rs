@@ -317,7 +317,9 @@ fn unescape_backquoted(text: &[u8], in_double_quotes: bool) -> Text {
 /// Turns a leading `~user` into a part of its own; in a `name=value` word, also one after the `=` or a `:`.
 pub fn mark_tildes(parts: &mut Vec<Part>, assignment: bool) {
     match parts.first() {
-        Some(Part::Literal(text)) if assignment => split_tildes(parts, text.find_byte(b'=').map_or(0, |at| at + 1), true),
+        Some(Part::Literal(text)) if assignment => {
+            split_tildes(parts, text.find_byte(b'=').map_or(0, |at| at + 1), true)
+        }
         Some(Part::Literal(text)) if text.starts_with(b"~") => split_tildes(parts, 0, false),
         _ => {}
     }

@@ -27,7 +27,10 @@ pub fn alias(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
                 return Err(invalid([b"`", name, b"'"].concat(), "invalid alias name").into());
             }
             Some((name, value)) => drop(Arc::make_mut(&mut shell.aliases).insert(name.into(), value.into())),
-            None => shell.print_line(&[&definition(operand, shell.aliases.get(operand).ok_or_else(|| invalid(operand, "not found"))?)])?,
+            None => shell.print_line(&[&definition(
+                operand,
+                shell.aliases.get(operand).ok_or_else(|| invalid(operand, "not found"))?,
+            )])?,
         }
         Ok(0)
     })
@@ -40,5 +43,7 @@ pub fn unalias(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
         return Ok(0);
     }
     names.first().ok_or_else(usage)?;
-    for_each(shell, names, |shell, name| Ok(Arc::make_mut(&mut shell.aliases).remove(name).map(|_| 0).ok_or_else(|| invalid(name, "not found"))?))
+    for_each(shell, names, |shell, name| {
+        Ok(Arc::make_mut(&mut shell.aliases).remove(name).map(|_| 0).ok_or_else(|| invalid(name, "not found"))?)
+    })
 }

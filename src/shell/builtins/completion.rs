@@ -17,8 +17,16 @@ use crate::text::quote;
 
 const LETTERS: &str = "abcdefjkuvprDEIo:A:G:W:F:C:X:P:S:";
 const ACTIONS: [(u8, &str); 10] = [
-    (b'a', "alias"), (b'b', "builtin"), (b'c', "command"), (b'd', "directory"), (b'e', "export"), (b'f', "file"), (b'j', "job"),
-    (b'k', "keyword"), (b'u', "user"), (b'v', "variable"),
+    (b'a', "alias"),
+    (b'b', "builtin"),
+    (b'c', "command"),
+    (b'd', "directory"),
+    (b'e', "export"),
+    (b'f', "file"),
+    (b'j', "job"),
+    (b'k', "keyword"),
+    (b'u', "user"),
+    (b'v', "variable"),
 ];
 
 pub fn compgen(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
@@ -34,14 +42,18 @@ pub fn compgen(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
             b'W' => shell.expand_word_list(value)?,
             b'A' => names(shell, value, &word)?,
             b'F' | b'C' => return Err(Error::usage("works only while completing").about([b'-', letter]).into()),
-            _ => ACTIONS.iter().find(|action| action.0 == letter).map_or(Ok(Vec::new()), |action| names(shell, action.1.as_bytes(), &word))?,
+            _ => ACTIONS
+                .iter()
+                .find(|action| action.0 == letter)
+                .map_or(Ok(Vec::new()), |action| names(shell, action.1.as_bytes(), &word))?,
         };
         names.retain(|name| name.starts_with(&word));
         found.extend(names);
     }
     if let Some(filter) = flags.value(b'X').map(|filter| filter.replace("&", &word)) {
         let keeps = filter.starts_with(b"!") && !filter.starts_with(b"!(");
-        let pattern = Pattern::with(&filter[usize::from(keeps)..], shell.pattern_options(shell.on(Setting::NOCASEMATCH)));
+        let pattern =
+            Pattern::with(&filter[usize::from(keeps)..], shell.pattern_options(shell.on(Setting::NOCASEMATCH)));
         found.retain(|name| pattern.matches(name) == keeps);
     }
     let [prefix, suffix] = [b'P', b'S'].map(|letter| flags.value(letter).unwrap_or_default());
@@ -53,7 +65,8 @@ impl Interpreter {
     fn expand_word_list(&mut self, list: &[u8]) -> Flow<Vec<Text>> {
         let ifs = self.ifs();
         let spaced: Vec<u8> = list.iter().map(|&byte| if ifs.length_at(&[byte]) > 0 { b' ' } else { byte }).collect();
-        let words = Parser::array_literal(&[b"(", &spaced[..], b"\n)"].concat()).map_err(|error| Error::invalid(error.message))?;
+        let words = Parser::array_literal(&[b"(", &spaced[..], b"\n)"].concat())
+            .map_err(|error| Error::invalid(error.message))?;
         let outer = self.options;
         self.options.set(Setting::NOGLOB, true);
         let items = self.called(|shell| shell.expand_elements(words.array().unwrap_or_default(), false));
@@ -64,7 +77,10 @@ impl Interpreter {
 
 fn names(shell: &mut Interpreter, action: &[u8], word: &[u8]) -> Flow<Vec<Text>> {
     let mut variables = |wanted: fn(&Variable) -> bool| {
-        let names = shell.variable_names().into_iter().filter(|name| shell.variable(name).is_some_and(|found| found.is_set() && wanted(&found)));
+        let names = shell
+            .variable_names()
+            .into_iter()
+            .filter(|name| shell.variable(name).is_some_and(|found| found.is_set() && wanted(&found)));
         names.map(|name| name.text().clone()).collect()
     };
     Ok(match action {
@@ -76,12 +92,26 @@ fn names(shell: &mut Interpreter, action: &[u8], word: &[u8]) -> Flow<Vec<Text>>
         b"keyword" => KEYWORDS.map(Text::from).into(),
         b"function" => shell.functions.keys().map(Name::text).cloned().collect::<BTreeSet<_>>().into_iter().collect(),
         b"setopt" | b"shopt" => Setting::all(action == b"setopt").map(|setting| setting.name().into()).collect(),
-        b"signal" => (0..=RETURN).filter_map(|number| Some(format!("{}{}", if (1..=64).contains(&number) { "SIG" } else { "" }, signal_name(number)?).into())).collect(),
+        b"signal" => (0..=RETURN)
+            .filter_map(|number| {
+                Some(format!("{}{}", if (1..=64).contains(&number) { "SIG" } else { "" }, signal_name(number)?).into())
+            })
+            .collect(),
         b"user" => vec![shell.system.user().into()],
-        b"job" => shell.jobs.listed().filter_map(|job| Some(print::statement(&job.listing.as_ref()?.1).fields_with(char::is_whitespace).next()?.into())).collect(),
+        b"job" => shell
+            .jobs
+            .listed()
+            .filter_map(|job| {
+                Some(print::statement(&job.listing.as_ref()?.1).fields_with(char::is_whitespace).next()?.into())
+            })
+            .collect(),
         b"command" => {
-            let own = [&b"alias"[..], b"keyword", b"function", b"builtin"].map(|action| names(shell, action, word).unwrap_or_default());
-            own.into_iter().flatten().chain(shell.system.commands().sorted().into_iter().map(|command| command.name.into())).collect()
+            let own = [&b"alias"[..], b"keyword", b"function", b"builtin"]
+                .map(|action| names(shell, action, word).unwrap_or_default());
+            own.into_iter()
+                .flatten()
+                .chain(shell.system.commands().sorted().into_iter().map(|command| command.name.into()))
+                .collect()
         }
         b"file" | b"directory" => {
             let folder = &word[..word.rfind_byte(b'/').map_or(0, |at| at + 1)];
@@ -103,7 +133,10 @@ pub fn complete(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
             shell.memory_mut().completions.remove(name).ok_or_else(missing)?;
         } else if lists {
             let options = shell.memory.completions.get(name).ok_or_else(missing)?;
-            shell.print_line(&[b"complete ", &bstr::join(" ", options.iter().chain([name]).map(|word| quote::if_needed(word)))])?;
+            shell.print_line(&[
+                b"complete ",
+                &bstr::join(" ", options.iter().chain([name]).map(|word| quote::if_needed(word))),
+            ])?;
         } else {
             shell.memory_mut().completions.insert(name.clone(), arguments[..arguments.len() - names.len()].to_vec());
         }

@@ -15,7 +15,9 @@ pub fn sole_number(shell: &Interpreter, arguments: &[Text]) -> Flow<Result<Optio
     let Some((first, rest)) = operands(arguments).split_first() else { return Ok(Ok(None)) };
     match integer(first) {
         None => Ok(Err(invalid(first, "numeric argument required"))),
-        Some(_) if !rest.is_empty() => Err(shell.complain(Error::invalid("too many arguments")).map_or_else(Stop::from, |_| shell.abandon())),
+        Some(_) if !rest.is_empty() => {
+            Err(shell.complain(Error::invalid("too many arguments")).map_or_else(Stop::from, |_| shell.abandon()))
+        }
         number => Ok(Ok(number)),
     }
 }
@@ -28,12 +30,17 @@ fn status_argument(shell: &Interpreter, arguments: &[Text], usual: Status) -> Fl
 }
 
 pub fn exit(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
-    let usual = shell.traps.status_before.filter(|_| !shell.traps.is_active(EXIT) && shell.traps.actions.contains_key(&EXIT));
+    let usual =
+        shell.traps.status_before.filter(|_| !shell.traps.is_active(EXIT) && shell.traps.actions.contains_key(&EXIT));
     Err(Stop::Exit(status_argument(shell, arguments, usual.unwrap_or(shell.status))?))
 }
 
 pub fn logout(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
-    if shell.on(Setting::LOGIN_SHELL) { exit(shell, arguments) } else { Err(Error::invalid("not login shell: use `exit'").into()) }
+    if shell.on(Setting::LOGIN_SHELL) {
+        exit(shell, arguments)
+    } else {
+        Err(Error::invalid("not login shell: use `exit'").into())
+    }
 }
 
 pub fn return_status(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
@@ -55,7 +62,9 @@ pub fn continue_loop(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
 fn leave_loops(shell: &mut Interpreter, arguments: &[Text], stop: fn(u32) -> Stop) -> Flow {
     let loops = shell.depth.loops;
     if loops == 0 {
-        return Ok(shell.complain(Error::invalid("only meaningful in a `for', `while', or `until' loop")).map(|_| 0)?);
+        return Ok(shell
+            .complain(Error::invalid("only meaningful in a `for', `while', or `until' loop"))
+            .map(|_| 0)?);
     }
     Err(match sole_number(shell, arguments)?.map(|levels| levels.unwrap_or(1)) {
         Ok(levels @ 1..) => stop(levels.min(loops.into()) as u32),
@@ -104,16 +113,22 @@ pub fn exec(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
 pub fn let_arithmetic(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     match operands(arguments) {
         [] => Err(Error::invalid("expression expected").into()),
-        expressions => expressions.iter().try_fold(0, |_, text| shell.evaluate_text(text).map(|value| (value == 0).into())),
+        expressions => {
+            expressions.iter().try_fold(0, |_, text| shell.evaluate_text(text).map(|value| (value == 0).into()))
+        }
     }
 }
 
 pub fn caller(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     let calls = shell.call_stack();
     let line = match Flags::parse(arguments, "")?.1.first() {
-        None => calls.first().map(|call| format!("{} {}\n", call.line, calls.get(1).map_or("NULL".into(), |outer| outer.file.clone()))),
+        None => calls
+            .first()
+            .map(|call| format!("{} {}\n", call.line, calls.get(1).map_or("NULL".into(), |outer| outer.file.clone()))),
         Some(text) => {
-            let level = integer(text).and_then(|level| usize::try_from(level).ok()).ok_or_else(|| Error::usage("invalid number").about(text))?;
+            let level = integer(text)
+                .and_then(|level| usize::try_from(level).ok())
+                .ok_or_else(|| Error::usage("invalid number").about(text))?;
             calls.windows(2).nth(level).map(|pair| format!("{} {} {}\n", pair[0].line, pair[1].name, pair[1].file))
         }
     };

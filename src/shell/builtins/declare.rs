@@ -6,7 +6,10 @@ use super::flags::Flags;
 use super::for_each;
 use crate::error::Error;
 use crate::shell::flow::invalid;
-use crate::shell::variables::{self, ATTRIBUTES, BLANK, CAPITALIZE, EXPORTED, Item, LOWER, READONLY, REFERENCE, TRACE, UPPER, Value, Variable, not_identifier};
+use crate::shell::variables::{
+    self, ATTRIBUTES, BLANK, CAPITALIZE, EXPORTED, Item, LOWER, READONLY, REFERENCE, TRACE, UPPER, Value, Variable,
+    not_identifier,
+};
 use crate::shell::{Flow, Interpreter, Setting};
 use crate::syntax::{Name, Parser, Subject, Text, name_length, print, subscript_length};
 
@@ -91,13 +94,18 @@ fn run(shell: &mut Interpreter, flags: &Flags, request: Request, operands: &[Tex
     for_each(shell, operands, |shell, text| {
         if flags.has(b'p') && !only_marks {
             let name = Name::new(text.clone());
-            let variable = shell.variable(&name).filter(|found| shell.builtin != "local" || Some(found.scope) == request.scope);
+            let variable =
+                shell.variable(&name).filter(|found| shell.builtin != "local" || Some(found.scope) == request.scope);
             let variable = variable.ok_or_else(|| invalid(text, "not found"))?;
             return Ok(shell.print_line(&[&variables::declaration(&name, &variable)]).map(|()| 0)?);
         }
         if text == "-" && shell.builtin == "local" {
             let options = shell.options;
-            shell.frames.iter_mut().rfind(|frame| frame.scope.is_some()).map(|frame| frame.saved_options.get_or_insert(options));
+            shell
+                .frames
+                .iter_mut()
+                .rfind(|frame| frame.scope.is_some())
+                .map(|frame| frame.saved_options.get_or_insert(options));
             return Ok(0);
         }
         let items = arrays.next_if(|(target, _)| target == text).map(|(_, items)| items);
@@ -116,7 +124,13 @@ impl<'a> Operand<'a> {
             [b'+', b'=', value @ ..] => (true, Some(value)),
             _ => return None,
         };
-        Some(Operand { name: Name::new(&text[..length]), element: (end > length).then(|| &text[..end]), append, value, items })
+        Some(Operand {
+            name: Name::new(&text[..length]),
+            element: (end > length).then(|| &text[..end]),
+            append,
+            value,
+            items,
+        })
     }
 }
 
@@ -152,17 +166,25 @@ fn apply(shell: &mut Interpreter, request: Request, mut operand: Operand) -> Flo
     if request.add & REFERENCE != 0 {
         return make_reference(shell, request, &operand);
     }
-    let existing = shell.variables.get(name).and_then(|variable| variable.value.array().map(|array| array.is_associative()));
+    let existing =
+        shell.variables.get(name).and_then(|variable| variable.value.array().map(|array| array.is_associative()));
     match (existing, request.associative) {
-        (Some(_), _) if request.removes_array => return Err(invalid(name.text(), "cannot destroy array variables in this way").into()),
-        (Some(false), Some(true)) => return Err(invalid(name.text(), "cannot convert indexed to associative array").into()),
-        (Some(true), Some(false)) => return Err(invalid(name.text(), "cannot convert associative to indexed array").into()),
+        (Some(_), _) if request.removes_array => {
+            return Err(invalid(name.text(), "cannot destroy array variables in this way").into());
+        }
+        (Some(false), Some(true)) => {
+            return Err(invalid(name.text(), "cannot convert indexed to associative array").into());
+        }
+        (Some(true), Some(false)) => {
+            return Err(invalid(name.text(), "cannot convert associative to indexed array").into());
+        }
         _ => {}
     }
     let associative = existing.or(request.associative).or(operand.element.map(|_| false));
     if let (Some(associative), None, Some(value @ [b'(', .., b')'])) = (associative, &operand.items, operand.value) {
         let word = Parser::array_literal(value).map_err(|error| Error::invalid(error.message))?;
-        operand.items = Some(shell.called(|shell| shell.expand_elements(word.array().unwrap_or_default(), associative))?);
+        operand.items =
+            Some(shell.called(|shell| shell.expand_elements(word.array().unwrap_or_default(), associative))?);
     }
     // A computed variable stays so, and `export -n` makes no variable.
     let unknown = shell.variables.get(name).is_none();
@@ -171,7 +193,9 @@ fn apply(shell: &mut Interpreter, request: Request, mut operand: Operand) -> Flo
     }
     match (operand.items, operand.value, operand.element.and_then(Parser::reference)) {
         (Some(items), ..) => shell.assign_array(name, items, operand.append)?,
-        (_, Some(value), Some(Subject::Element(_, subscript))) => shell.assign_element(name, &subscript, value.into(), operand.append)?,
+        (_, Some(value), Some(Subject::Element(_, subscript))) => {
+            shell.assign_element(name, &subscript, value.into(), operand.append)?
+        }
         (_, Some(value), _) => shell.assign(name, value.into(), operand.append)?,
         _ => {}
     }
@@ -193,7 +217,10 @@ fn set_attributes(variable: &mut Variable, request: Request, associative: Option
 fn make_reference(shell: &mut Interpreter, request: Request, operand: &Operand) -> Flow<()> {
     let name = &operand.name;
     let target = operand.value.map(Text::from).or_else(|| shell.plain(name));
-    if operand.items.is_some() || operand.element.is_some() || shell.variables.get(name).is_some_and(|found| found.value.array().is_some()) {
+    if operand.items.is_some()
+        || operand.element.is_some()
+        || shell.variables.get(name).is_some_and(|found| found.value.array().is_some())
+    {
         return Err(invalid(name.text(), "reference variable cannot be an array").into());
     }
     let mut value = target.clone().map_or(Value::Unset, Value::Text);
@@ -240,7 +267,8 @@ fn list(shell: &mut Interpreter, flags: &Flags, request: Request) -> Flow {
 fn functions(shell: &mut Interpreter, flags: &Flags, request: Request, operands: &[Text]) -> Flow {
     let mut all: Vec<Text> = Vec::new();
     if operands.is_empty() {
-        let wanted = shell.functions.iter().filter(|(_, function)| request.add == 0 || function.flags & request.add != 0);
+        let wanted =
+            shell.functions.iter().filter(|(_, function)| request.add == 0 || function.flags & request.add != 0);
         all.extend(wanted.map(|(name, _)| name.text().clone()));
         all.sort();
     }
@@ -258,7 +286,8 @@ fn functions(shell: &mut Interpreter, flags: &Flags, request: Request, operands:
             Arc::make_mut(&mut shell.functions).entry(name).and_modify(|function| function.flags = flags);
             return Ok(0);
         }
-        let letters = variables::attribute_letters(&Variable::new(Value::Unset, function.flags & (READONLY | TRACE | EXPORTED)));
+        let letters =
+            variables::attribute_letters(&Variable::new(Value::Unset, function.flags & (READONLY | TRACE | EXPORTED)));
         let in_full = operands.is_empty() || flags.has(b'p');
         if !flags.has(b'F') {
             shell.print_line(&[&print::function(&name, &function.body)])?;

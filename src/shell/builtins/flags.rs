@@ -34,7 +34,9 @@ impl<'a> Flags<'a> {
                 let bad = |problem| Error::usage(problem).about([*sign, letter]);
                 let at = letters.iter().position(|&known| known == letter && known.is_ascii_alphabetic());
                 let value = match letters.get(at.ok_or_else(|| bad("invalid option"))? + 1) {
-                    Some(b':') if cluster.is_empty() => words.split_off_first().ok_or_else(|| bad("option requires an argument"))?,
+                    Some(b':') if cluster.is_empty() => {
+                        words.split_off_first().ok_or_else(|| bad("option requires an argument"))?
+                    }
                     Some(b':') => std::mem::take(&mut cluster),
                     _ => b"",
                 };
@@ -74,7 +76,8 @@ impl<'a> Flags<'a> {
 
     /// An option's value as a count. A bad one is `VALUE: problem`.
     pub fn count(&self, letter: u8, problem: &'static str) -> Result<Option<usize>> {
-        let parse = |text| integer(text).and_then(|number| usize::try_from(number).ok()).ok_or_else(|| invalid(text, problem));
+        let parse =
+            |text| integer(text).and_then(|number| usize::try_from(number).ok()).ok_or_else(|| invalid(text, problem));
         self.value(letter).map(parse).transpose()
     }
 }

@@ -51,7 +51,11 @@ impl Interpreter {
         let old = self.folder();
         let logical = Text::from(&path::clean(&old, target)[..]);
         // `..` undoes the name before it only if that name is a folder.
-        let sound = || target.rsplit_once_str("/..").is_none_or(|(before, _)| self.fs.stat(&path::clean(&old, before)).is_ok_and(|found| found.is_folder()));
+        let sound = || {
+            target
+                .rsplit_once_str("/..")
+                .is_none_or(|(before, _)| self.fs.stat(&path::clean(&old, before)).is_ok_and(|found| found.is_folder()))
+        };
         let new = if !physical && sound() && self.fs.set_cwd(&logical).is_ok() {
             logical
         } else {
@@ -85,14 +89,20 @@ fn elsewhere(shell: &Interpreter, target: &Text) -> Option<Text> {
     let is_folder = |path: &[u8]| shell.fs.stat(path).is_ok_and(|found| found.is_folder());
     let anchored = matches!(target.split_str("/").next(), Some(b"" | b"." | b".."));
     let search = shell.var("CDPATH").filter(|_| !anchored);
-    match search.iter().flat_map(|search| search.split_str(":")).map(|base| path::join(base, target)).find(|path| is_folder(path)) {
+    match search
+        .iter()
+        .flat_map(|search| search.split_str(":"))
+        .map(|base| path::join(base, target))
+        .find(|path| is_folder(path))
+    {
         Some(path) => Some(Text::from(&path[..])).filter(|path| path != target),
         None => shell.var(target).filter(|_| shell.on(Setting::CDABLE_VARS) && !is_folder(target)),
     }
 }
 
 pub fn pwd(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
-    let physical = Flags::parse(arguments, "LP")?.0.last_of(b"LP").map_or(shell.on(Setting::PHYSICAL), |letter| letter == b'P');
+    let physical =
+        Flags::parse(arguments, "LP")?.0.last_of(b"LP").map_or(shell.on(Setting::PHYSICAL), |letter| letter == b'P');
     shell.print_line(&[&if physical { shell.fs.cwd().into() } else { shell.folder() }])?;
     Ok(0)
 }
@@ -111,7 +121,10 @@ fn stack_arguments<'a>(shell: &Interpreter, arguments: &'a [Text], letters: &[u8
             [b'-', letter] if letters.contains(&letter) => parsed.letters.push(letter),
             [b'-', b'-'] => {}
             [b'+' | b'-', _, ..] if integer(word).is_none() => return Err(Error::usage("invalid number").about(word)),
-            [b'+' | b'-', _, ..] => parsed.index = Some(shell.stack_index(word).ok_or_else(|| invalid(word, "directory stack index out of range"))?),
+            [b'+' | b'-', _, ..] => {
+                parsed.index =
+                    Some(shell.stack_index(word).ok_or_else(|| invalid(word, "directory stack index out of range"))?)
+            }
             _ if shell.builtin != "pushd" => return Err(Error::usage("invalid argument").about(word)),
             _ if parsed.folder.replace(word).is_some() => return Err(Error::invalid("too many arguments")),
             _ => {}
@@ -161,10 +174,12 @@ pub fn dirs(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
         return Ok(0);
     }
     let stack = shell.folder_stack();
-    let entries = stack.iter().enumerate().filter(|(index, _)| parsed.index.is_none_or(|only| only == *index)).map(|(index, folder)| {
-        let number = if has(b'v') { format!("{index:2}  ") } else { String::new() };
-        [number.as_bytes(), &if has(b'l') { folder.clone() } else { shell.abbreviate(folder) }].concat()
-    });
+    let entries = stack.iter().enumerate().filter(|(index, _)| parsed.index.is_none_or(|only| only == *index)).map(
+        |(index, folder)| {
+            let number = if has(b'v') { format!("{index:2}  ") } else { String::new() };
+            [number.as_bytes(), &if has(b'l') { folder.clone() } else { shell.abbreviate(folder) }].concat()
+        },
+    );
     shell.print_line(&[&bstr::join(if has(b'p') || has(b'v') { "\n" } else { " " }, entries)])?;
     Ok(0)
 }

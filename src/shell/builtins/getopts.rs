@@ -13,11 +13,16 @@ pub fn getopts(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     let [letters, name, given @ ..] = Flags::parse(arguments, "")?.1 else { return Err(usage().into()) };
     let positional = shell.arguments.clone();
     let words = if given.is_empty() { positional.get() } else { given };
-    let mut index = shell.plain(&OPTIND).and_then(|text| usize::try_from(integer(&text)?).ok()).unwrap_or(1).clamp(1, words.len() + 1);
+    let mut index = shell
+        .plain(&OPTIND)
+        .and_then(|text| usize::try_from(integer(&text)?).ok())
+        .unwrap_or(1)
+        .clamp(1, words.len() + 1);
     let word = words.get(index - 1).map_or(&b""[..], |word| word);
     // The place inside a word holds only while nobody else has set OPTIND.
     let (left_at, inside) = shell.memory.option_position;
-    let untouched = left_at == index && shell.variables.get(&OPTIND).is_some_and(|variable| matches!(variable.value, Value::Number(_)));
+    let untouched = left_at == index
+        && shell.variables.get(&OPTIND).is_some_and(|variable| matches!(variable.value, Value::Number(_)));
     let at = if untouched && inside < word.len() { inside.max(1) } else { 1 };
     if !word.starts_with(b"-") || matches!(word, b"-" | b"--") {
         finish(shell, name, (index + usize::from(word == b"--"), 0), b'?', None)?;

@@ -44,7 +44,11 @@ fn state(status: Option<Status>) -> String {
 pub fn jobs(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     let (flags, named) = Flags::parse(arguments, "lprs")?;
     let all: Vec<Arc<Job>> = shell.jobs.listed().cloned().collect();
-    let chosen = if named.is_empty() { all.clone() } else { named.iter().map(|name| find_job(shell, name)).collect::<Result<_>>()? };
+    let chosen = if named.is_empty() {
+        all.clone()
+    } else {
+        named.iter().map(|name| find_job(shell, name)).collect::<Result<_>>()?
+    };
     for job in chosen {
         let (Some((number, statement)), status) = (&job.listing, job.status()) else { continue };
         if flags.has(b's') || (flags.has(b'r') && status.is_some()) {
@@ -57,7 +61,11 @@ pub fn jobs(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
         let mark = all.iter().rev().zip(['+', '-']).find(|(other, _)| other.id == job.id).map_or(' ', |(_, mark)| mark);
         let id = if flags.has(b'l') { job.id.to_string() } else { String::new() };
         let lead = format!("[{number}]{mark} {id} {:<24}", state(status));
-        shell.print_line(&[lead.as_bytes(), &print::statement(statement), if status.is_none() { b" &" } else { b"" }])?;
+        shell.print_line(&[
+            lead.as_bytes(),
+            &print::statement(statement),
+            if status.is_none() { b" &" } else { b"" },
+        ])?;
         if status.is_some() {
             shell.jobs.reap(|other| other.id == job.id);
         }
@@ -73,7 +81,13 @@ pub fn disown(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     let (flags, named) = Flags::parse(arguments, "har")?;
     let every: Vec<Text> = shell.jobs.listed().map(|job| Text::number(job.id)).collect();
     let current = ["%+".into()];
-    let chosen = if !named.is_empty() { named } else if flags.has(b'a') || flags.has(b'r') { &every } else { &current[..] };
+    let chosen = if !named.is_empty() {
+        named
+    } else if flags.has(b'a') || flags.has(b'r') {
+        &every
+    } else {
+        &current[..]
+    };
     for_each(shell, chosen, |shell, name| {
         let by_id = shell.jobs.live.iter().find(|job| integer(name) == Some(job.id.into())).cloned();
         let job = by_id.map_or_else(|| find_job(shell, name), Ok)?;
@@ -85,8 +99,15 @@ pub fn disown(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
 /// Waits for whichever of `jobs` ends first. `Err` holds the status of a wait that a trapped signal cut short.
 fn first_to_end(shell: &mut Interpreter, jobs: &[Arc<Job>]) -> Result<Result<(u32, Status), Status>> {
     let first = || jobs.iter().filter_map(|job| Some((job.id, job.end()?))).min_by_key(|(_, (_, time))| *time);
-    let interrupted = || shell.process.pending().filter(|signal| shell.traps.actions.get(signal).is_some_and(|action| !action.is_empty()));
-    let outcome = wait_until(|| interrupted().map(|signal| Err(128 + signal)).or_else(|| first().map(|(id, (status, _))| Ok((id, status)))))?;
+    let interrupted = || {
+        shell
+            .process
+            .pending()
+            .filter(|signal| shell.traps.actions.get(signal).is_some_and(|action| !action.is_empty()))
+    };
+    let outcome = wait_until(|| {
+        interrupted().map(|signal| Err(128 + signal)).or_else(|| first().map(|(id, (status, _))| Ok((id, status))))
+    })?;
     if let Ok((id, _)) = outcome {
         shell.jobs.reap(|job| job.id == id);
     }
@@ -101,7 +122,8 @@ pub fn wait(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     if let Some(name) = flags.value(b'p') {
         shell.unset(&Name::new(name))?;
     }
-    let mut jobs: Vec<Arc<Job>> = shell.jobs.live.iter().filter(|job| named.is_empty() && job.listing.is_some()).cloned().collect();
+    let mut jobs: Vec<Arc<Job>> =
+        shell.jobs.live.iter().filter(|job| named.is_empty() && job.listing.is_some()).cloned().collect();
     let mut last = (None, if flags.has(b'n') { 127 } else { 0 });
     for name in named {
         match (find_child(shell, name)?, flags.has(b'n')) {

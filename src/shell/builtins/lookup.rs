@@ -29,9 +29,16 @@ fn meanings(shell: &Interpreter, text: &Text, search: &[u8]) -> Vec<Meaning> {
         long: [b"aliased to `", &value[..], b"'"].concat(),
     });
     let keyword = KEYWORDS.iter().any(|keyword| text == *keyword).then(|| named("keyword", b"a shell keyword"));
-    let function = shell.functions.get(&name).map(|function| named("function", &[b"a function\n", &print::function(&name, &function.body)[..]].concat()));
+    let function = shell
+        .functions
+        .get(&name)
+        .map(|function| named("function", &[b"a function\n", &print::function(&name, &function.body)[..]].concat()));
     let builtin = shell.find_builtin(&name).map(|_| named("builtin", b"a shell builtin"));
-    let hashed = shell.memory.hashed.get(text).map(|path| Meaning { kind: "file", short: path.to_vec(), long: format!("hashed ({path})").into() });
+    let hashed = shell.memory.hashed.get(text).map(|path| Meaning {
+        kind: "file",
+        short: path.to_vec(),
+        long: format!("hashed ({path})").into(),
+    });
     let files = shell.find_programs(text, search, Access::Execute).map(|found| found.path(text).to_vec());
     let files = files.map(|path| Meaning { kind: "file", short: path.clone(), long: path });
     [alias, keyword, function, builtin, hashed].into_iter().flatten().chain(files).collect()
@@ -42,7 +49,9 @@ pub fn describe_type(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     let style = flags.last_of(b"ptP");
     for_each(shell, names, |shell, name| {
         let mut meanings = meanings(shell, name, &shell.search_path());
-        meanings.retain(|meaning| !(flags.has(b'f') && meaning.kind == "function") && (!flags.has(b'P') || meaning.kind == "file"));
+        meanings.retain(|meaning| {
+            !(flags.has(b'f') && meaning.kind == "function") && (!flags.has(b'P') || meaning.kind == "file")
+        });
         if meanings.is_empty() {
             return if style.is_none() { Err(invalid(name, "not found").into()) } else { Ok(1) };
         }
@@ -65,9 +74,13 @@ pub fn command(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     let Some(style) = flags.last_of(b"vV") else {
         let mut words = words.to_vec();
         if flags.has(b'p') && shell.find_builtin(&Name::new(first.clone())).is_none() {
-            words[0] = shell.find_programs(first, &search, Access::Execute).next().map_or(first.clone(), |found| found.path(first));
+            words[0] = shell
+                .find_programs(first, &search, Access::Execute)
+                .next()
+                .map_or(first.clone(), |found| found.path(first));
         }
-        return shell.called(|shell| shell.deeper(|shell| shell.run_without_functions(&Name::new(words[0].clone()), &words)));
+        return shell
+            .called(|shell| shell.deeper(|shell| shell.run_without_functions(&Name::new(words[0].clone()), &words)));
     };
     let mut status = 1;
     for name in words {
@@ -110,7 +123,9 @@ pub fn hash(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     if flags.has(b'r') {
         shell.memory_mut().hashed.clear();
     } else if names.is_empty() && flags.has(b'l') {
-        shell.memory.hashed.iter().try_for_each(|(name, path)| shell.print_line(&[b"builtin hash -p ", &quote::if_needed(path), b" ", name]))?;
+        shell.memory.hashed.iter().try_for_each(|(name, path)| {
+            shell.print_line(&[b"builtin hash -p ", &quote::if_needed(path), b" ", name])
+        })?;
     } else if names.is_empty() {
         shell.print(if shell.memory.hashed.is_empty() { b"hash: hash table empty\n" } else { b"hits\tcommand\n" })?;
         shell.memory.hashed.values().try_for_each(|path| shell.print_line(&[b"   0\t", path]))?;
@@ -122,8 +137,12 @@ pub fn hash(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
             shell.print_line(&[label.as_bytes(), shell.memory.hashed.get(name).ok_or_else(missing)?])?;
         } else if flags.has(b'd') {
             shell.memory_mut().hashed.remove(name).ok_or_else(missing)?;
-        } else if flags.has(b'p') || !(name.contains(&b'/') || shell.find_builtin(&key).is_some() || shell.functions.contains_key(&key)) {
-            let found = || shell.find_programs(name, &shell.search_path(), Access::Execute).next().map(|found| found.path(name));
+        } else if flags.has(b'p')
+            || !(name.contains(&b'/') || shell.find_builtin(&key).is_some() || shell.functions.contains_key(&key))
+        {
+            let found = || {
+                shell.find_programs(name, &shell.search_path(), Access::Execute).next().map(|found| found.path(name))
+            };
             let path = flags.value(b'p').map(Text::from).or_else(found).ok_or_else(missing)?;
             shell.memory_mut().hashed.insert(name.clone(), path);
         }

@@ -44,7 +44,8 @@ const fn builtin(name: &'static str, run: Run, usage: &'static str, summary: &'s
 }
 
 const DECLARE_USAGE: &str = "[-aAfFgiIlnprtux] [name[=value] ...]";
-const MAPFILE_USAGE: &str = "[-d delim] [-n count] [-O origin] [-s count] [-t] [-u fd] [-C callback] [-c quantum] [array]";
+const MAPFILE_USAGE: &str =
+    "[-d delim] [-n count] [-O origin] [-s count] [-t] [-u fd] [-C callback] [-c quantum] [array]";
 
 #[rustfmt::skip]
 static BUILTINS: &[Builtin] = &[
@@ -118,13 +119,16 @@ pub fn builtin_names() -> impl Iterator<Item = &'static str> {
 
 #[inline]
 pub(super) fn find(name: &Name) -> Option<&'static Builtin> {
-    static BY_NAME: LazyLock<NameMap<&Builtin>> = LazyLock::new(|| BUILTINS.iter().map(|builtin| (Name::new(builtin.name), builtin)).collect());
+    static BY_NAME: LazyLock<NameMap<&Builtin>> =
+        LazyLock::new(|| BUILTINS.iter().map(|builtin| (Name::new(builtin.name), builtin)).collect());
     BY_NAME.get(name).copied()
 }
 
 /// Whether POSIX counts it as a special builtin, whose assignments last.
 pub(super) fn is_special(name: &[u8]) -> bool {
-    ". : break continue eval exec exit export readonly return set shift source times trap unset".split(' ').any(|special| special.as_bytes() == name)
+    ". : break continue eval exec exit export readonly return set shift source times trap unset"
+        .split(' ')
+        .any(|special| special.as_bytes() == name)
 }
 
 impl Builtin {
@@ -141,7 +145,9 @@ impl Builtin {
     /// Runs it on `arguments`, which leave out its name. An error is reported, and becomes its status.
     #[inline]
     pub(super) fn invoke(&self, shell: &mut Interpreter, arguments: &[Text]) -> Flow {
-        if arguments.first().is_some_and(|first| first == "--help") && !matches!(self.name, ":" | "[" | "echo" | "false" | "test" | "true") {
+        if arguments.first().is_some_and(|first| first == "--help")
+            && !matches!(self.name, ":" | "[" | "echo" | "false" | "test" | "true")
+        {
             return Ok(shell.print(self.help().as_bytes()).map(|()| 2)?);
         }
         let outer = std::mem::replace(&mut shell.builtin, self.name);

@@ -25,7 +25,9 @@ struct Printer<'a> {
 pub fn printf(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     let (flags, operands) = Flags::parse(arguments, "v:")?;
     let variable = flags.value(b'v');
-    if let Some(name) = variable.filter(|name| !is_name(name) && (name_length(name) == 0 || Parser::reference(name).is_none())) {
+    if let Some(name) =
+        variable.filter(|name| !is_name(name) && (name_length(name) == 0 || Parser::reference(name).is_none()))
+    {
         return Ok(shell.complain(not_identifier(name)).map(|_| 2)?);
     }
     let (format, arguments) = operands.split_first().ok_or_else(usage)?;
@@ -89,7 +91,9 @@ impl<'a> Printer<'a> {
             b's' => spec.text(self.next(), &mut self.out),
             b'c' => spec.pad(self.next().get(..1).unwrap_or(b"\0"), 1, &mut self.out),
             b'd' | b'i' => spec.signed(self.signed()?, &mut self.out),
-            b'o' | b'u' | b'x' | b'X' => spec.unsigned(self.integer()?.clamp(-i128::from(u64::MAX), u64::MAX.into()) as u64, &mut self.out),
+            b'o' | b'u' | b'x' | b'X' => {
+                spec.unsigned(self.integer()?.clamp(-i128::from(u64::MAX), u64::MAX.into()) as u64, &mut self.out)
+            }
             b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G' => self.float(&spec)?,
             b'q' => spec.text(&quote::backslashed(self.next()), &mut self.out),
             b'Q' => {
@@ -142,7 +146,9 @@ impl<'a> Printer<'a> {
             _ => (10, digits, "invalid number"),
         };
         let valid = digits.iter().map_while(|&digit| char::from(digit).to_digit(radix));
-        let (value, count) = valid.fold((0i128, 0), |(value, count), digit| (value.saturating_mul(radix.into()).saturating_add(digit.into()), count + 1));
+        let (value, count) = valid.fold((0i128, 0), |(value, count), digit| {
+            (value.saturating_mul(radix.into()).saturating_add(digit.into()), count + 1)
+        });
         if count < digits.len() || (count == 0 && !text.is_empty()) {
             self.status = self.shell.complain(invalid(text, problem))?;
         }
@@ -170,12 +176,15 @@ impl<'a> Printer<'a> {
 
     /// `%(FORMAT)T`, where `format` starts after the parenthesis.
     fn time(&mut self, spec: &Spec, format: &mut &[u8]) -> Result<()> {
-        let (layout, rest) = format.split_once_str(")T").ok_or_else(|| Error::invalid("`(': invalid time format specification"))?;
+        let (layout, rest) =
+            format.split_once_str(")T").ok_or_else(|| Error::invalid("`(': invalid time format specification"))?;
         *format = rest;
         let moment = match if self.arguments.is_empty() { -1 } else { self.signed()? } {
             -1 => Timestamp::now(),
             -2 => Timestamp::now().checked_sub(self.shell.clock.0.elapsed()).unwrap_or(Timestamp::UNIX_EPOCH),
-            seconds => Timestamp::from_second(seconds).map_err(|_| invalid(seconds.to_string(), "time out of range"))?,
+            seconds => {
+                Timestamp::from_second(seconds).map_err(|_| invalid(seconds.to_string(), "time out of range"))?
+            }
         };
         spec.text(&self.shell.format_time(if layout.is_empty() { b"%X" } else { layout }, moment)?, &mut self.out);
         Ok(())

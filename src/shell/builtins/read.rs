@@ -33,7 +33,9 @@ struct Line {
 
 /// The descriptor that `-u` names.
 pub fn descriptor(shell: &Interpreter, flags: &Flags) -> Result<Fd> {
-    let Some(number) = flags.count(b'u', "invalid file descriptor specification")? else { return Ok(shell.fs.fds.get_or_closed(0)) };
+    let Some(number) = flags.count(b'u', "invalid file descriptor specification")? else {
+        return Ok(shell.fs.fds.get_or_closed(0));
+    };
     let fd = u32::try_from(number).ok().and_then(|number| shell.fs.fds.get(number));
     fd.cloned().ok_or_else(|| Error::from(Code::BadDescriptor).about(format!("{number}: invalid file descriptor")))
 }
@@ -45,15 +47,23 @@ pub fn delimiter(flags: &Flags) -> u8 {
 
 pub fn read(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     let (flags, names) = Flags::parse(arguments, "ersa:d:i:n:N:p:t:u:")?;
-    if flags.is_empty() && names.first().is_some_and(|name| name.find_byteset("/.").is_some() && !name.ends_with(b"]")) {
+    if flags.is_empty() && names.first().is_some_and(|name| name.find_byteset("/.").is_some() && !name.ends_with(b"]"))
+    {
         return print_files(shell, names);
     }
-    if let Some(name) = flags.value(b'a').or(names.first().map(|name| &name[..]).filter(|name| !name.ends_with(b"]"))).filter(|name| !is_name(name)) {
+    if let Some(name) = flags
+        .value(b'a')
+        .or(names.first().map(|name| &name[..]).filter(|name| !name.ends_with(b"]")))
+        .filter(|name| !is_name(name))
+    {
         return Err(not_identifier(name).into());
     }
     let fd = descriptor(shell, &flags)?;
     let seconds = |text: &[u8]| Duration::try_from_secs_f64(text.to_str().ok()?.parse().ok()?).ok();
-    let timeout = flags.value(b't').map(|text| seconds(text).ok_or_else(|| invalid(text, "invalid timeout specification"))).transpose()?;
+    let timeout = flags
+        .value(b't')
+        .map(|text| seconds(text).ok_or_else(|| invalid(text, "invalid timeout specification")))
+        .transpose()?;
     if timeout == Some(Duration::ZERO) {
         return Ok((!fd.wait_readable(Duration::ZERO)?).into());
     }
@@ -100,7 +110,8 @@ impl Line {
             let mut bytes = input.fill()?;
             if bounds.characters.is_none() && !escaping {
                 let delimiter = bounds.delimiter.unwrap_or(0);
-                let plain = memchr::memchr3(delimiter, 0, if bounds.raw { 0 } else { b'\\' }, bytes).unwrap_or(bytes.len().saturating_sub(1));
+                let plain = memchr::memchr3(delimiter, 0, if bounds.raw { 0 } else { b'\\' }, bytes)
+                    .unwrap_or(bytes.len().saturating_sub(1));
                 Limit::String.check(self.text.len() + plain)?;
                 self.text.extend_from_slice(&bytes[..plain]);
                 input.consume(plain);

@@ -15,7 +15,9 @@ pub fn umask(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     let (flags, operands) = Flags::parse(arguments, "pS")?;
     if let Some(text) = operands.first() {
         let numeric = text.first().is_some_and(u8::is_ascii_digit);
-        let change = ModeChange::parse(text).ok_or_else(|| invalid(text, if numeric { "octal number out of range" } else { "invalid symbolic mode" }))?;
+        let change = ModeChange::parse(text).ok_or_else(|| {
+            invalid(text, if numeric { "octal number out of range" } else { "invalid symbolic mode" })
+        })?;
         let mode = change.apply(!shell.fs.umask & 0o777, false, 0);
         shell.fs.umask = if numeric { mode } else { !mode } & 0o777;
     }
@@ -33,8 +35,14 @@ pub fn umask(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
 
 /// The letter, the name and the unit of each resource.
 const RESOURCES: [(u8, &str, &str); 8] = [
-    (b'c', "core file size", "blocks, "), (b'd', "data seg size", "kbytes, "), (b'f', "file size", "blocks, "), (b'n', "open files", ""),
-    (b's', "stack size", "kbytes, "), (b't', "cpu time", "seconds, "), (b'u', "max user processes", ""), (b'v', "virtual memory", "kbytes, "),
+    (b'c', "core file size", "blocks, "),
+    (b'd', "data seg size", "kbytes, "),
+    (b'f', "file size", "blocks, "),
+    (b'n', "open files", ""),
+    (b's', "stack size", "kbytes, "),
+    (b't', "cpu time", "seconds, "),
+    (b'u', "max user processes", ""),
+    (b'v', "virtual memory", "kbytes, "),
 ];
 
 fn limit(letter: u8) -> String {
@@ -52,11 +60,20 @@ pub fn ulimit(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     let mut chosen: Vec<_> = RESOURCES.iter().filter(|resource| flags.has(b'a') || flags.has(resource.0)).collect();
     chosen.extend(RESOURCES.iter().filter(|resource| resource.0 == b'f').take(usize::from(chosen.is_empty())));
     for &&(letter, name, unit) in &chosen {
-        let label = if chosen.len() > 1 { format!("{name:<20} {:>20}", format!("({unit}-{}) ", char::from(letter))) } else { String::new() };
+        let label = if chosen.len() > 1 {
+            format!("{name:<20} {:>20}", format!("({unit}-{}) ", char::from(letter)))
+        } else {
+            String::new()
+        };
         match operands.first() {
             None => shell.print_line(&[label.as_bytes(), limit(letter).as_bytes()])?,
             Some(wanted) if wanted == limit(letter).as_str() => {}
-            Some(_) => return Err(Error::unsupported("cannot modify limit").about(name).hint("/proc/limits lists the options that set them").into()),
+            Some(_) => {
+                return Err(Error::unsupported("cannot modify limit")
+                    .about(name)
+                    .hint("/proc/limits lists the options that set them")
+                    .into());
+            }
         }
     }
     Ok(0)

@@ -21,12 +21,16 @@ pub fn set(shell: &mut Interpreter, mut words: &[Text]) -> Flow {
         words = rest;
         if word == "--" || word == "-" {
             replaces = word == "--";
-            [Setting::XTRACE, Setting::VERBOSE].into_iter().filter(|_| !replaces).for_each(|setting| options.set(setting, false));
+            [Setting::XTRACE, Setting::VERBOSE]
+                .into_iter()
+                .filter(|_| !replaces)
+                .for_each(|setting| options.set(setting, false));
             break;
         }
         for &letter in letters {
             if letter != b'o' {
-                let setting = Setting::lettered(letter).ok_or_else(|| Error::usage("invalid option").about([*sign, letter]))?;
+                let setting =
+                    Setting::lettered(letter).ok_or_else(|| Error::usage("invalid option").about([*sign, letter]))?;
                 options.set(setting, *sign == b'-');
             } else if words.first().is_none_or(|name| matches!(name[..], [] | [b'-' | b'+', ..])) {
                 Setting::all(true).try_for_each(|setting| show(shell, setting, true, *sign == b'+'))?;
@@ -59,7 +63,9 @@ pub fn print_all(shell: &mut Interpreter) -> Flow {
     }
     let mut functions: Vec<_> = shell.functions.iter().filter(|_| !shell.on(Setting::POSIX)).collect();
     functions.sort_by_key(|(name, _)| name.text());
-    functions.into_iter().try_for_each(|(name, function)| shell.print_line(&[&print::function(name, &function.body)]))?;
+    functions
+        .into_iter()
+        .try_for_each(|(name, function)| shell.print_line(&[&print::function(name, &function.body)]))?;
     Ok(0)
 }
 
@@ -80,7 +86,8 @@ pub fn shopt(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     }
     let (of_set, wanted) = (flags.has(b'o'), flags.last_of(b"su").map(|letter| letter == b's'));
     if names.is_empty() {
-        let mut shown = Setting::all(of_set).filter(|&setting| !flags.has(b'q') && wanted.is_none_or(|on| on == shell.on(setting)));
+        let mut shown =
+            Setting::all(of_set).filter(|&setting| !flags.has(b'q') && wanted.is_none_or(|on| on == shell.on(setting)));
         shown.try_for_each(|setting| show(shell, setting, of_set, flags.has(b'p')))?;
         return Ok(0);
     }

@@ -4,11 +4,11 @@ use super::flags::{Flags, operands, usage};
 use super::for_each;
 use super::jobs::find_job;
 use crate::error::{Error, Result};
-use crate::stream;
 use crate::shell::execute::integer;
 use crate::shell::flow::invalid;
 use crate::shell::traps::{LAST_SIGNAL, signal_name, signal_number};
 use crate::shell::{Flow, Interpreter};
+use crate::stream;
 use crate::syntax::Text;
 use crate::text::quote;
 
@@ -19,7 +19,8 @@ fn condition(text: &[u8]) -> Result<u8> {
 }
 
 fn list_signals(shell: &Interpreter) -> Flow {
-    let signals: Vec<String> = (1..=LAST_SIGNAL).filter_map(|number| Some(format!("{number:2}) SIG{}", signal_name(number)?))).collect();
+    let signals: Vec<String> =
+        (1..=LAST_SIGNAL).filter_map(|number| Some(format!("{number:2}) SIG{}", signal_name(number)?))).collect();
     let rows: Vec<String> = signals.chunks(5).map(|row| row.join("\t")).collect();
     Ok(shell.print_line(&[rows.join("\n").as_bytes(), b"\t"]).map(|()| 0)?)
 }
@@ -36,8 +37,12 @@ pub fn trap(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     let (action, conditions) = match words {
         _ if flags.has(b'l') => return list_signals(shell),
         [] => return Ok(shell.traps.actions.keys().try_for_each(|&condition| show(shell, condition)).map(|()| 0)?),
-        _ if flags.has(b'p') => return for_each(shell, words, |shell, word| Ok(show(shell, condition(word)?).map(|()| 0)?)),
-        [first, rest @ ..] if signal_number(first).is_some() && (rest.is_empty() || integer(first).is_some()) => (None, words),
+        _ if flags.has(b'p') => {
+            return for_each(shell, words, |shell, word| Ok(show(shell, condition(word)?).map(|()| 0)?));
+        }
+        [first, rest @ ..] if signal_number(first).is_some() && (rest.is_empty() || integer(first).is_some()) => {
+            (None, words)
+        }
         [_] => return Err(usage().into()),
         [action, rest @ ..] => (Some(action).filter(|action| *action != "-"), rest),
     };
@@ -56,7 +61,11 @@ pub fn kill(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
         [flag, rest @ ..] if flag.starts_with(b"-") && flag != "--" => (Some(&flag[1..]), rest),
         _ => (None, arguments),
     };
-    let known = |name| signal_number(name).filter(|number| *number <= LAST_SIGNAL).ok_or_else(|| invalid(name, "invalid signal specification"));
+    let known = |name| {
+        signal_number(name)
+            .filter(|number| *number <= LAST_SIGNAL)
+            .ok_or_else(|| invalid(name, "invalid signal specification"))
+    };
     let signal = signal.map_or(Ok(TERM), known)?;
     operands(targets).first().ok_or_else(usage)?;
     for_each(shell, operands(targets), |shell, target| {
@@ -75,7 +84,10 @@ pub fn kill(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
 /// `kill -l`: a name for a number or a status, and a number for a name.
 fn translate(shell: &mut Interpreter, text: &Text) -> Flow {
     let answer = match integer(text) {
-        Some(number) => u8::try_from(if number > 128 { number - 128 } else { number }).ok().filter(|number| *number <= LAST_SIGNAL).and_then(signal_name),
+        Some(number) => u8::try_from(if number > 128 { number - 128 } else { number })
+            .ok()
+            .filter(|number| *number <= LAST_SIGNAL)
+            .and_then(signal_name),
         None => signal_number(text).map(|number| number.to_string()),
     };
     shell.print_line(&[answer.ok_or_else(|| invalid(text, "invalid signal specification"))?.as_bytes()])?;

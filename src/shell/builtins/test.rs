@@ -40,7 +40,9 @@ fn by_count(shell: &mut Interpreter, words: &[Text]) -> Flow<bool> {
 }
 
 fn binary(shell: &mut Interpreter, left: &[u8], operator: &[u8], right: &[u8]) -> Flow<bool> {
-    shell.binary_test(left, operator, right, |_, text| Ok(integer(text).ok_or_else(|| invalid(text, "integer expression expected"))?))
+    shell.binary_test(left, operator, right, |_, text| {
+        Ok(integer(text).ok_or_else(|| invalid(text, "integer expression expected"))?)
+    })
 }
 
 fn eat(words: &mut &[Text], expected: &str) -> bool {

@@ -18,10 +18,13 @@ pub fn unset(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     for_each(shell, names, |shell, text| {
         let name = Name::new(text.clone());
         let subject = if is_name(text) { Some(Subject::Variable(name.clone())) } else { element(shell, text) };
-        let names_function = !flags.has(b'v') && shell.variables.get(&name).is_none() && shell.functions.contains_key(&name);
+        let names_function =
+            !flags.has(b'v') && shell.variables.get(&name).is_none() && shell.functions.contains_key(&name);
         match subject {
             _ if flags.has(b'f') || names_function => unset_function(shell, &name)?,
-            _ if flags.has(b'n') && shell.variables.get(&name).is_some_and(|variable| variable.has(REFERENCE)) => shell.unset(&name)?,
+            _ if flags.has(b'n') && shell.variables.get(&name).is_some_and(|variable| variable.has(REFERENCE)) => {
+                shell.unset(&name)?
+            }
             _ if flags.has(b'n') => {}
             Some(subject) => shell.unset_subject(&subject)?,
             None if flags.has(b'v') => return Err(not_identifier(text).into()),
@@ -35,7 +38,11 @@ pub fn unset(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
 fn element(shell: &Interpreter, text: &Text) -> Option<Subject> {
     let (name, rest) = text.split_at(Some(name_length(text)).filter(|length| *length > 0)?);
     let (name, key) = (Name::new(name), Text::from(rest.strip_prefix(b"[")?.strip_suffix(b"]")?));
-    let array = shell.variables.get(&shell.holder(&name)).map(|variable| &variable.value).filter(|value| value.is_associative());
+    let array = shell
+        .variables
+        .get(&shell.holder(&name))
+        .map(|variable| &variable.value)
+        .filter(|value| value.is_associative());
     if array.is_some_and(|array| array.element(&Key::Name(key.clone())).is_some()) {
         return Some(Subject::Element(name, Box::new(Arithmetic { word: Word::quoted(key), expression: None })));
     }

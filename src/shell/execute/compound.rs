@@ -44,7 +44,9 @@ impl Interpreter {
             Kind::Select(each) => self.select(each),
             Kind::ArithmeticFor { header, body } => self.count(header, body, command.line),
             Kind::Case { subject, arms } => self.case(subject, arms),
-            Kind::Arithmetic(expression) => Ok(self.arithmetic_command(expression)?.map_or(1, |value| (value == 0).into())),
+            Kind::Arithmetic(expression) => {
+                Ok(self.arithmetic_command(expression)?.map_or(1, |value| (value == 0).into()))
+            }
             Kind::Condition(condition) => self.condition(condition),
             Kind::Function { name, body } => self.define(name, body),
             Kind::Coprocess { name, body } => self.start_coprocess(name, body),
@@ -84,7 +86,10 @@ impl Interpreter {
             let Some(item) = items.next() else { return Ok(ControlFlow::Break(status)) };
             shell.line = line;
             shell.before_clause(|| {
-                let words = each.words.as_ref().map_or(b"\"$@\"".to_vec(), |words| bstr::join(" ", words.iter().map(|word| &word.source)));
+                let words = each
+                    .words
+                    .as_ref()
+                    .map_or(b"\"$@\"".to_vec(), |words| bstr::join(" ", words.iter().map(|word| &word.source)));
                 [b"for ", &each.name[..], b" in ", &words].concat()
             })?;
             if shell.variables.get(&each.name).is_some_and(|variable| variable.has(REFERENCE)) {
@@ -178,7 +183,9 @@ impl Interpreter {
             }
             if show_menu {
                 let width = items.len().to_string().len();
-                (1..).zip(&items).for_each(|(number, item)| shell.print_error(format!("{number:width$}) {item}\n").as_bytes()));
+                (1..)
+                    .zip(&items)
+                    .for_each(|(number, item)| shell.print_error(format!("{number:width$}) {item}\n").as_bytes()));
             }
             shell.print_error(&shell.var("PS3").unwrap_or("#? ".into()));
             let mut input = shell.fs.fds.get_or_closed(0).input().exact();
@@ -188,7 +195,8 @@ impl Interpreter {
             };
             drop(input);
             show_menu = reply.is_empty();
-            let choice = super::integer(&reply).and_then(|number| items.get(usize::try_from(number).ok()?.checked_sub(1)?));
+            let choice =
+                super::integer(&reply).and_then(|number| items.get(usize::try_from(number).ok()?.checked_sub(1)?));
             shell.set(&REPLY, reply)?;
             if show_menu {
                 return Ok(ControlFlow::Continue(status));
@@ -207,7 +215,8 @@ impl Interpreter {
             return Ok(self.report(invalid(name.text(), "readonly function"))?);
         }
         let flags = flags | if self.on(Setting::ALLEXPORT) { EXPORTED } else { 0 };
-        Arc::make_mut(&mut self.functions).insert(name.clone(), Function { body: body.clone(), file: self.file.clone(), flags });
+        Arc::make_mut(&mut self.functions)
+            .insert(name.clone(), Function { body: body.clone(), file: self.file.clone(), flags });
         Ok(0)
     }
 }

@@ -93,9 +93,14 @@ impl Interpreter {
             b'n' => !operand.is_empty(),
             b'z' => operand.is_empty(),
             b'v' => self.is_set(operand)?,
-            b'R' => self.variables.get(&Name::new(operand.clone())).is_some_and(|found| found.has(REFERENCE) && found.is_set()),
+            b'R' => self
+                .variables
+                .get(&Name::new(operand.clone()))
+                .is_some_and(|found| found.has(REFERENCE) && found.is_set()),
             b'o' => Setting::named(operand, true).is_some_and(|setting| self.on(setting)),
-            b't' => integer(operand).and_then(|number| self.fs.fds.get(number.try_into().ok()?)).is_some_and(|fd| fd.is_terminal()),
+            b't' => integer(operand)
+                .and_then(|number| self.fs.fds.get(number.try_into().ok()?))
+                .is_some_and(|fd| fd.is_terminal()),
             b'r' => self.fs.permits(operand, Access::Read),
             b'w' => self.fs.permits(operand, Access::Write),
             b'x' => self.fs.permits(operand, Access::Execute),
@@ -107,7 +112,9 @@ impl Interpreter {
         let file = match if matches!(letter, b'h' | b'L') { self.fs.lstat(path) } else { self.fs.stat(path) } {
             Ok(file) => file,
             // A mount that is down must not pass for a missing file without a word.
-            Err(error) if error.is_fatal() || error.code() == Code::Unavailable => return Ok(self.report(error).map(|_| false)?),
+            Err(error) if error.is_fatal() || error.code() == Code::Unavailable => {
+                return Ok(self.report(error).map(|_| false)?);
+            }
             Err(_) => return Ok(false),
         };
         Ok(match letter {
@@ -128,7 +135,13 @@ impl Interpreter {
     }
 
     /// `number` reads an operand of `-eq` and its kin.
-    pub(in crate::shell) fn binary_test(&mut self, left: &[u8], operator: &[u8], right: &[u8], number: fn(&mut Self, &[u8]) -> Flow<i64>) -> Flow<bool> {
+    pub(in crate::shell) fn binary_test(
+        &mut self,
+        left: &[u8],
+        operator: &[u8],
+        right: &[u8],
+        number: fn(&mut Self, &[u8]) -> Flow<i64>,
+    ) -> Flow<bool> {
         let modified = |path| self.fs.stat(path).ok().map(|file| file.modified);
         Ok(match operator {
             b"=" | b"==" => left == right,
@@ -137,7 +150,9 @@ impl Interpreter {
             b">" => left > right,
             b"-nt" => modified(left) > modified(right),
             b"-ot" => modified(left) < modified(right),
-            b"-ef" => self.fs.stat(left).is_ok_and(|left| self.fs.stat(right).is_ok_and(|right| left.is_same_file(&right))),
+            b"-ef" => {
+                self.fs.stat(left).is_ok_and(|left| self.fs.stat(right).is_ok_and(|right| left.is_same_file(&right)))
+            }
             _ => {
                 let order = number(self, left)?.cmp(&number(self, right)?);
                 match operator {

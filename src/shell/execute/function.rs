@@ -26,7 +26,9 @@ impl Interpreter {
         if let Some(most @ 1..) = self.plain(&FUNCNEST).and_then(|text| super::integer(&text))
             && self.frames.len() as i64 >= most
         {
-            return Err(Error::invalid(format!("maximum function nesting level exceeded ({most})")).about(&words[0]).into());
+            return Err(Error::invalid(format!("maximum function nesting level exceeded ({most})"))
+                .about(&words[0])
+                .into());
         }
         let (name, bytes) = (words[0].clone(), words.iter().map(|word| word.len() + size_of::<Text>()).sum());
         self.variables.hold(bytes)?;
@@ -48,7 +50,9 @@ impl Interpreter {
         let given = (!arguments.is_empty()).then(|| Arguments::new(arguments.to_vec()));
         let outer = given.as_ref().map(|given| replace(&mut self.arguments, given.clone()));
         self.depth.trace += 1;
-        let result = self.in_frame("source".into(), Some(path.into()), None, |shell| shell.run_input(&mut Parser::new(script, 1), false));
+        let result = self.in_frame("source".into(), Some(path.into()), None, |shell| {
+            shell.run_input(&mut Parser::new(script, 1), false)
+        });
         self.depth.trace -= 1;
         // What the file chose with `set` is kept.
         if let (Some(given), Some(outer)) = (given, outer)
@@ -59,8 +63,20 @@ impl Interpreter {
         result
     }
 
-    fn in_frame(&mut self, name: Text, file: Option<Text>, scope: Option<u32>, work: impl FnOnce(&mut Self) -> Flow) -> Flow {
-        self.frames.push(Frame { name, file: replace(&mut self.file, file), line: self.line, scope, saved_options: None });
+    fn in_frame(
+        &mut self,
+        name: Text,
+        file: Option<Text>,
+        scope: Option<u32>,
+        work: impl FnOnce(&mut Self) -> Flow,
+    ) -> Flow {
+        self.frames.push(Frame {
+            name,
+            file: replace(&mut self.file, file),
+            line: self.line,
+            scope,
+            saved_options: None,
+        });
         let mut result = match self.called(work) {
             Err(Stop::Return(status)) => Ok(status),
             result => result,
@@ -87,7 +103,8 @@ impl Interpreter {
         let mut file = &self.file;
         let mut calls = Vec::new();
         for frame in self.frames.iter().rev() {
-            let shown = file.clone().unwrap_or(if self.on(Setting::FROM_STRING) { "environment" } else { "main" }.into());
+            let shown =
+                file.clone().unwrap_or(if self.on(Setting::FROM_STRING) { "environment" } else { "main" }.into());
             calls.push(Call { name: frame.name.clone(), file: shown, line: frame.line });
             file = &frame.file;
         }

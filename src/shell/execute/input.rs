@@ -19,7 +19,8 @@ impl Interpreter {
         let mut status = if whole { self.status } else { 0 };
         loop {
             parser.extglob = self.on(Setting::EXTGLOB);
-            parser.aliases = (self.on(Setting::EXPAND_ALIASES) && !self.aliases.is_empty()).then(|| self.aliases.clone());
+            parser.aliases =
+                (self.on(Setting::EXPAND_ALIASES) && !self.aliases.is_empty()).then(|| self.aliases.clone());
             let parsed = parser.next_command();
             // Input that a cancel cut short must not be run.
             stream::check()?;
@@ -43,7 +44,9 @@ impl Interpreter {
                 continue;
             }
             status = match if parser.used_alias() { self.called(|shell| shell.list(&list)) } else { self.list(&list) } {
-                Err(Stop::Abort) if self.on(Setting::ERREXIT) && self.depth.conditions == 0 => return Err(Stop::Exit(1)),
+                Err(Stop::Abort) if self.on(Setting::ERREXIT) && self.depth.conditions == 0 => {
+                    return Err(Stop::Exit(1));
+                }
                 Err(Stop::Abort) if whole || self.depth.subshells == 0 => 1,
                 result => result?,
             };
@@ -57,7 +60,13 @@ impl Interpreter {
     fn report_syntax(&self, error: &SyntaxError, whole: bool) {
         Task::with(|task| task.turn.note_error(&Error::invalid("syntax error")));
         let origin = match self.builtin {
-            _ if whole => if self.on(Setting::FROM_STRING) { "-c: " } else { "" },
+            _ if whole => {
+                if self.on(Setting::FROM_STRING) {
+                    "-c: "
+                } else {
+                    ""
+                }
+            }
             "eval" => "eval: ",
             _ => "",
         };

@@ -13,7 +13,8 @@ const USAGE: &str = "Usage: bash [OPTION]... [-c SCRIPT [NAME] | FILE] [ARG]...\
 impl Interpreter {
     pub(super) fn child_shell(&self) -> Result<Interpreter> {
         Limit::Calls.check(self.depth.calls + 1)?;
-        let mut child = Interpreter::in_process(self.system.clone(), self.fs.clone(), self.exports(), self.process.child());
+        let mut child =
+            Interpreter::in_process(self.system.clone(), self.fs.clone(), self.exports(), self.process.child());
         child.depth = Depth { stack: self.depth.stack + 1, calls: self.depth.calls + 1, ..Depth::default() };
         (child.call, child.admin) = (self.call.clone(), self.admin);
         child.distrust();
@@ -94,7 +95,8 @@ impl Interpreter {
                 Setting::INTERACTIVE
             }
             b'o' | b'O' => {
-                let name = words.split_off_first().ok_or_else(|| invalid([sign, letter], "option requires an argument"))?;
+                let name =
+                    words.split_off_first().ok_or_else(|| invalid([sign, letter], "option requires an argument"))?;
                 Setting::named(name, letter == b'o').ok_or_else(|| invalid(name, "invalid option name"))?
             }
             _ => Setting::lettered(letter).ok_or_else(|| invalid([sign, letter], "invalid option"))?,

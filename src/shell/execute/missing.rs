@@ -35,7 +35,7 @@ impl Interpreter {
         Ok(127)
     }
 
-    pub(super) fn advice(&self, name: &[u8]) -> String {
+    pub(in crate::shell) fn advice(&self, name: &[u8]) -> String {
         let name = name.to_str_lossy();
         if self.system.commands().get(name.as_bytes()).is_some() {
             return format!("{name} is in /usr/bin, which PATH does not list");

@@ -18,7 +18,6 @@ use std::sync::Arc;
 pub use condition::integer;
 pub use input::streaming;
 pub use pipeline::{format_times, processor_time};
-pub use program::Program;
 pub use redirect::MOST_DESCRIPTORS;
 
 use super::flow::{Flow, Stop};
@@ -140,10 +139,12 @@ impl Interpreter {
     /// Runs the one command of a subshell that was made for it, so `( … )` needs no second one.
     pub(super) fn as_whole_process(&mut self, command: &Arc<Command>) -> Flow {
         match &command.kind {
-            Kind::Subshell(list) => Ok(self.redirected(&command.redirects, |shell| {
-                let result = shell.list(list);
-                Ok(shell.leave(result)?)
-            })?.unwrap_or(1)),
+            Kind::Subshell(list) => Ok(self
+                .redirected(&command.redirects, |shell| {
+                    let result = shell.list(list);
+                    Ok(shell.leave(result)?)
+                })?
+                .unwrap_or(1)),
             Kind::Simple { .. } => {
                 // The parent runs the ERR trap for the pipeline as a whole.
                 self.line = command.line;

@@ -55,7 +55,8 @@ impl Interpreter {
         }
         let mut stages = SmallVec::<[Stage; 4]>::new();
         let mut input = None;
-        let started = before.iter().try_for_each(|command| self.start_stage(command, &mut input).map(|stage| stages.push(stage)));
+        let started =
+            before.iter().try_for_each(|command| self.start_stage(command, &mut input).map(|stage| stages.push(stage)));
         let ended = match started {
             Ok(()) => self.last_stage(last, input),
             Err(error) => {
@@ -112,7 +113,11 @@ impl Interpreter {
     fn only_prints(&self, command: &Command) -> bool {
         let Kind::Simple { words, .. } = &command.kind else { return false };
         let Some(Form::Fixed(name)) = words.first().map(|word| &word.form) else { return false };
-        let prints = name == "echo" || (name == "printf" && words.get(1).is_some_and(|format| matches!(&*format.source, b"'%s'" | b"'%s\\n'" | b"\"%s\"" | b"\"%s\\n\"")));
+        let prints = name == "echo"
+            || (name == "printf"
+                && words
+                    .get(1)
+                    .is_some_and(|format| matches!(&*format.source, b"'%s'" | b"'%s\\n'" | b"\"%s\"" | b"\"%s\\n\"")));
         prints && command.redirects.is_empty() && !self.functions.contains_key(&Name::new(name.clone()))
     }
 
@@ -121,7 +126,11 @@ impl Interpreter {
             return Ok(self.stage_shell(command, input).live(|shell| shell.as_whole_process(command))?);
         }
         let outer = self.fs.fds.set(0, input);
-        let result = if matches!(command.kind, Kind::Simple { .. }) { self.as_whole_process(command) } else { self.command(command) };
+        let result = if matches!(command.kind, Kind::Simple { .. }) {
+            self.as_whole_process(command)
+        } else {
+            self.command(command)
+        };
         self.fs.fds.set(0, outer);
         result
     }
@@ -129,7 +138,11 @@ impl Interpreter {
     fn timed(&mut self, pipeline: &Pipeline, timing: Timing) -> Flow {
         let (start, used) = (Instant::now(), processor_time());
         let result = self.untimed(pipeline);
-        let format = if timing == Timing::Posix { POSIX_FORMAT.into() } else { self.var("TIMEFORMAT").unwrap_or(BASH_FORMAT.into()) };
+        let format = if timing == Timing::Posix {
+            POSIX_FORMAT.into()
+        } else {
+            self.var("TIMEFORMAT").unwrap_or(BASH_FORMAT.into())
+        };
         if !format.is_empty() {
             self.print_error(&format_times(&format, start.elapsed(), processor_time().saturating_sub(used)));
         }
@@ -164,7 +177,10 @@ pub fn format_times(mut format: &[u8], real: Duration, user: Duration) -> Vec<u8
         };
         let (seconds, fraction) = (time.as_secs(), format!(".{:03}", time.subsec_millis()));
         let fraction = if places == 0 { "" } else { &fraction[..=places] };
-        out.extend(if long { format!("{}m{}{fraction}s", seconds / 60, seconds % 60) } else { format!("{seconds}{fraction}") }.bytes());
+        out.extend(
+            if long { format!("{}m{}{fraction}s", seconds / 60, seconds % 60) } else { format!("{seconds}{fraction}") }
+                .bytes(),
+        );
     }
     out.push(b'\n');
     out

@@ -24,6 +24,10 @@ pub enum Program {
 }
 
 impl Program {
+    pub fn file(self) -> Option<Text> {
+        if let Program::File(path) = self { Some(path) } else { None }
+    }
+
     pub fn path(&self, name: &[u8]) -> Text {
         match self {
             Program::Own(folder) => path::join(folder.as_bytes(), name)[..].into(),
@@ -38,7 +42,8 @@ fn system_folder(folder: &[u8]) -> Option<&'static str> {
 
 impl Interpreter {
     fn is_own_program(&self, name: &[u8]) -> bool {
-        self.system.commands().get(name).is_some() || ALSO_PROGRAMS.iter().chain(&SHELLS).any(|own| own.as_bytes() == name)
+        self.system.commands().get(name).is_some()
+            || ALSO_PROGRAMS.iter().chain(&SHELLS).any(|own| own.as_bytes() == name)
     }
 
     pub(in crate::shell) fn search_path(&self) -> Text {
@@ -46,13 +51,22 @@ impl Interpreter {
     }
 
     /// Every file of this name in the folders of `search`, in order, that allows `access`.
-    pub(in crate::shell) fn find_programs<'a>(&'a self, name: &'a [u8], search: &'a [u8], access: Access) -> impl Iterator<Item = Program> + 'a {
-        let usable = move |path: &[u8]| self.fs.stat(path).is_ok_and(|file| !file.is_folder()) && self.fs.permits(path, access);
+    pub(in crate::shell) fn find_programs<'a>(
+        &'a self,
+        name: &'a [u8],
+        search: &'a [u8],
+        access: Access,
+    ) -> impl Iterator<Item = Program> + 'a {
+        let usable =
+            move |path: &[u8]| self.fs.stat(path).is_ok_and(|file| !file.is_folder()) && self.fs.permits(path, access);
         let by_path = name.contains(&b'/');
-        let in_folders = search.split_str(":").filter(move |_| !by_path).filter_map(move |folder| match system_folder(folder) {
-            Some(system) => self.is_own_program(name).then_some(Program::Own(system)),
-            None => Some(path::join(if folder.is_empty() { b"." } else { folder }, name)).filter(|path| usable(path)).map(|path| Program::File(path[..].into())),
-        });
+        let in_folders =
+            search.split_str(":").filter(move |_| !by_path).filter_map(move |folder| match system_folder(folder) {
+                Some(system) => self.is_own_program(name).then_some(Program::Own(system)),
+                None => Some(path::join(if folder.is_empty() { b"." } else { folder }, name))
+                    .filter(|path| usable(path))
+                    .map(|path| Program::File(path[..].into())),
+            });
         (by_path && usable(name)).then(|| Program::File(name.into())).into_iter().chain(in_folders)
     }
 
@@ -62,7 +76,10 @@ impl Interpreter {
         let found = match self.memory.hashed.get(name) {
             _ if name.contains(&b'/') => Some(Program::File(name.clone())),
             Some(path) => Some(Program::File(path.clone())),
-            None => self.find_programs(name, &search, Access::Execute).chain(self.find_programs(name, &search, Access::Read)).next(),
+            None => self
+                .find_programs(name, &search, Access::Execute)
+                .chain(self.find_programs(name, &search, Access::Read))
+                .next(),
         };
         let result = match found {
             Some(Program::Own(_)) => self.run_own(name, words),
@@ -98,14 +115,16 @@ impl Interpreter {
                 return self.report(error.about(file)).map(|_| status);
             }
         };
-        let line = first_line.strip_prefix(b"#!").unwrap_or(b"/bin/bash").trim_with(|blank| blank == ' ' || blank == '\t');
+        let line =
+            first_line.strip_prefix(b"#!").unwrap_or(b"/bin/bash").trim_with(|blank| blank == ' ' || blank == '\t');
         let (interpreter, argument) = line.split_at(line.find_byteset(" \t").unwrap_or(line.len()));
         let name = path::file_name(interpreter);
         if !self.is_own_program(name) {
             let error = Error::new(Code::NotFound, "cannot execute: required file not found").about(file);
             return self.report(error.hint(format!("{}: {}", interpreter.as_bstr(), self.advice(name)))).map(|_| 127);
         }
-        let lead = [interpreter, argument.trim_ascii(), file].into_iter().filter(|word| !word.is_empty()).map(Text::from);
+        let lead =
+            [interpreter, argument.trim_ascii(), file].into_iter().filter(|word| !word.is_empty()).map(Text::from);
         self.run_own(name, &lead.chain(words[1..].iter().cloned()).collect::<Vec<_>>())
     }
 

@@ -21,7 +21,11 @@ type Saved = SmallVec<[(u32, Option<Fd>); 3]>;
 impl Interpreter {
     /// Runs `work` under `redirects`. `None` means that one failed, and was reported.
     #[inline]
-    pub(super) fn redirected(&mut self, redirects: &[Redirect], work: impl FnOnce(&mut Self) -> Flow) -> Flow<Option<Status>> {
+    pub(super) fn redirected(
+        &mut self,
+        redirects: &[Redirect],
+        work: impl FnOnce(&mut Self) -> Flow,
+    ) -> Flow<Option<Status>> {
         if redirects.is_empty() {
             return work(self).map(Some);
         }
@@ -29,9 +33,11 @@ impl Interpreter {
         let applied = self.apply(redirects, &mut saved);
         self.depth.input_redirected |= saved.iter().any(|(number, _)| *number == 0);
         // An error is reported before stderr is put back.
-        let result = applied.and_then(|applied| applied.then(|| work(self)).transpose()).map_err(|stop| self.reported(stop));
+        let result =
+            applied.and_then(|applied| applied.then(|| work(self)).transpose()).map_err(|stop| self.reported(stop));
         self.depth.input_redirected = input_redirected;
-        let replaced: Saved = saved.into_iter().rev().map(|(number, old)| (number, self.fs.fds.set(number, old))).collect();
+        let replaced: Saved =
+            saved.into_iter().rev().map(|(number, old)| (number, self.fs.fds.set(number, old))).collect();
         if self.close_all(replaced)? { result } else { result.map(|_| None) }
     }
 
@@ -44,7 +50,9 @@ impl Interpreter {
     /// Closes descriptors, and says whether all that was written to them is stored.
     fn close_all(&self, descriptors: Saved) -> Result<bool> {
         let mut errors = descriptors.into_iter().filter_map(|(_, fd)| fd?.close().err());
-        errors.try_fold(true, |_, error| self.report(if error.has_subject() { error } else { error.about("write error") }).map(|_| false))
+        errors.try_fold(true, |_, error| {
+            self.report(if error.has_subject() { error } else { error.about("write error") }).map(|_| false)
+        })
     }
 
     fn apply(&mut self, redirects: &[Redirect], saved: &mut Saved) -> Flow<bool> {
@@ -55,19 +63,32 @@ impl Interpreter {
     fn redirect(&mut self, redirect: &Redirect, saved: &mut Saved) -> Flow<()> {
         let mut both = redirect.operator.starts_with('&');
         let fd = match (&redirect.document, redirect.operator) {
-            (Some(body), _) => Some(Fd::from_bytes(body.get().map_or(Ok(Text::default()), |body| self.expand_string(body))?.to_vec())),
+            (Some(body), _) => {
+                Some(Fd::from_bytes(body.get().map_or(Ok(Text::default()), |body| self.expand_string(body))?.to_vec()))
+            }
             (_, "<<<") => Some(Fd::from_bytes([&self.expand_string(&redirect.target)?[..], b"\n"].concat())),
             (_, operator @ ("<&" | ">&")) => match self.target(&redirect.target)? {
                 target if target == *"-" => None,
-                target if target.first().is_some_and(u8::is_ascii_digit) && let Some(number) = super::integer(target.strip_suffix(b"-").unwrap_or(&target)) => {
+                target
+                    if target.first().is_some_and(u8::is_ascii_digit)
+                        && let Some(number) = super::integer(target.strip_suffix(b"-").unwrap_or(&target)) =>
+                {
                     let number = u32::try_from(number).unwrap_or(u32::MAX);
-                    let fd = self.fs.fds.get(number).cloned().ok_or_else(|| Error::from(Code::BadDescriptor).about(&target))?;
+                    let fd = self
+                        .fs
+                        .fds
+                        .get(number)
+                        .cloned()
+                        .ok_or_else(|| Error::from(Code::BadDescriptor).about(&target))?;
                     if target.ends_with(b"-") {
                         saved.push((number, self.fs.fds.set(number, None)));
                     }
                     Some(fd)
                 }
-                target if operator == ">&" && matches!(redirect.descriptor, Descriptor::Default | Descriptor::Number(1)) => {
+                target
+                    if operator == ">&"
+                        && matches!(redirect.descriptor, Descriptor::Default | Descriptor::Number(1)) =>
+                {
                     both = true;
                     Some(self.open(">", &target)?)
                 }
@@ -81,7 +102,9 @@ impl Interpreter {
         let number = match &redirect.descriptor {
             Descriptor::Default => u32::from(!redirect.operator.starts_with('<')),
             Descriptor::Number(number @ ..MOST_DESCRIPTORS) => *number,
-            Descriptor::Number(number) => return Err(Error::from(Code::BadDescriptor).about(number.to_string()).into()),
+            Descriptor::Number(number) => {
+                return Err(Error::from(Code::BadDescriptor).about(number.to_string()).into());
+            }
             Descriptor::Variable(name) => return self.redirect_named(name, fd, saved),
         };
         if both {
@@ -114,7 +137,10 @@ impl Interpreter {
 
     fn target(&mut self, word: &Word) -> Flow<Text> {
         let mut fields = self.expand_words(std::slice::from_ref(word))?;
-        fields.pop().filter(|_| fields.is_empty()).ok_or_else(|| Stop::from(invalid(&word.source, "ambiguous redirect")))
+        fields
+            .pop()
+            .filter(|_| fields.is_empty())
+            .ok_or_else(|| Stop::from(invalid(&word.source, "ambiguous redirect")))
     }
 
     fn open(&self, operator: &str, path: &[u8]) -> Result<Fd> {
@@ -130,7 +156,9 @@ impl Interpreter {
             _ => WriteMode::Truncate,
         };
         self.fs.create_fd(path, how, 0o666).map_err(|error| match error.code() {
-            Code::Exists => Error::new(Code::Exists, "cannot overwrite existing file").about(path).at(&self.fs.absolute(path)),
+            Code::Exists => {
+                Error::new(Code::Exists, "cannot overwrite existing file").about(path).at(&self.fs.absolute(path))
+            }
             _ => error,
         })
     }

@@ -26,7 +26,9 @@ impl Interpreter {
         }
         let scope = self.variables.open_scope();
         let assigned = assignments.iter().try_for_each(|assignment| self.run_assignment(assignment, Some(scope.level)));
-        let result = assigned.and_then(|()| self.take_keywords(&mut fields, scope.level)).and_then(|()| self.run_fields(fields, redirects));
+        let result = assigned
+            .and_then(|()| self.take_keywords(&mut fields, scope.level))
+            .and_then(|()| self.run_fields(fields, redirects));
         self.variables.close_scope(scope);
         result
     }
@@ -37,7 +39,8 @@ impl Interpreter {
             match word.array().filter(|_| fields.first().is_some_and(|name| name != "eval" && name != "let")) {
                 Some(elements) => {
                     let associative = fields.iter().any(|field| field.starts_with(b"-") && field.contains(&b'A'));
-                    let target = self.expand_string(&Word::new(word.parts[..word.parts.len() - 1].to_vec(), Text::default()))?;
+                    let target =
+                        self.expand_string(&Word::new(word.parts[..word.parts.len() - 1].to_vec(), Text::default()))?;
                     arrays.push((target.clone(), self.expand_elements(elements, associative)?));
                     fields.push(target);
                 }
@@ -56,7 +59,10 @@ impl Interpreter {
         };
         let wanted = self.on(Setting::KEYWORD);
         let taken: Vec<Text> = fields.extract_if(1.., |field| wanted && split(field).is_some()).collect();
-        taken.iter().filter_map(split).try_for_each(|(name, value)| self.assign_for_command(&name, value.into(), false, scope))
+        taken
+            .iter()
+            .filter_map(split)
+            .try_for_each(|(name, value)| self.assign_for_command(&name, value.into(), false, scope))
     }
 
     /// With a `scope`, the assignment is for one command.
@@ -69,17 +75,23 @@ impl Interpreter {
             if self.on(Setting::XTRACE) {
                 self.trace(source)?;
             }
-            let associative = self.variables.get(&self.holder(name)).is_some_and(|variable| variable.value.is_associative());
+            let associative =
+                self.variables.get(&self.holder(name)).is_some_and(|variable| variable.value.is_associative());
             let items = self.expand_elements(elements, associative)?;
             return self.assign_array(name, items, *append);
         }
         let expanded = self.expand_value(value)?;
         if self.on(Setting::XTRACE) {
-            self.trace_assignment(&source[..source.len() - value.source.len()], &expanded.scalar().unwrap_or_default())?;
+            self.trace_assignment(
+                &source[..source.len() - value.source.len()],
+                &expanded.scalar().unwrap_or_default(),
+            )?;
         }
         match (scope, subscript) {
             (Some(scope), _) => self.assign_for_command(name, expanded, *append, scope),
-            (None, Some(subscript)) => self.assign_element(name, subscript, expanded.scalar().unwrap_or_default(), *append),
+            (None, Some(subscript)) => {
+                self.assign_element(name, subscript, expanded.scalar().unwrap_or_default(), *append)
+            }
             (None, None) => self.assign(name, expanded, *append),
         }
     }
@@ -99,7 +111,8 @@ impl Interpreter {
             self.trace_words(&fields)?;
         }
         let last = fields[fields.len() - 1].clone();
-        let keeps_redirects = !redirects.is_empty() && fields.iter().find(|word| *word != "command").is_some_and(|name| name == "exec");
+        let keeps_redirects =
+            !redirects.is_empty() && fields.iter().find(|word| *word != "command").is_some_and(|name| name == "exec");
         let status = if keeps_redirects {
             self.redirect_for_good(redirects)?.then(|| self.run_words(fields)).transpose()?
         } else {

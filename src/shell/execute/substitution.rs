@@ -59,8 +59,10 @@ fn lone_input(list: &List) -> Option<&Redirect> {
     let [statement] = &list[..] else { return None };
     let command = statement.lone_command()?;
     match (&command.kind, &command.redirects[..]) {
-        (Kind::Simple { assignments, words }, [redirect @ Redirect { operator: "<", descriptor: Descriptor::Default | Descriptor::Number(0), .. }])
-            if assignments.is_empty() && words.is_empty() => Some(redirect),
+        (
+            Kind::Simple { assignments, words },
+            [redirect @ Redirect { operator: "<", descriptor: Descriptor::Default | Descriptor::Number(0), .. }],
+        ) if assignments.is_empty() && words.is_empty() => Some(redirect),
         _ => None,
     }
 }

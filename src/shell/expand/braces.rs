@@ -71,7 +71,8 @@ fn push_literal(text: &Text, out: &mut Vec<Part>) {
     match out.last_mut() {
         Some(Part::Literal(before)) => before.push(text),
         Some(Part::Variable(name, false)) => {
-            let (more, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count());
+            let (more, rest) =
+                text.split_at(text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count());
             *name = Name::new([name, more].concat());
             out.extend((!rest.is_empty()).then(|| Part::Literal(rest.into())));
         }

@@ -95,7 +95,16 @@ impl Collector {
     /// Adds fields to those in `fields`.
     pub fn splitting(ifs: Ifs, fields: Vec<Text>) -> Collector {
         let (patterns, quoted) = Default::default();
-        let splitter = Splitter { ifs, fields, patterns, quoted, started: false, has_wildcard: false, after_blank: false, bytes: 0 };
+        let splitter = Splitter {
+            ifs,
+            fields,
+            patterns,
+            quoted,
+            started: false,
+            has_wildcard: false,
+            after_blank: false,
+            bytes: 0,
+        };
         Collector::new(Purpose::Fields(Box::new(splitter)))
     }
 
@@ -160,8 +169,11 @@ fn in_brackets(mut text: &[u8]) -> bool {
         text = match (text, inside) {
             ([], _) => return inside,
             ([b'\\', _, rest @ ..], false) => rest,
-            ([b'[', b':', rest @ ..], true) => rest.iter().position(|&byte| byte == b']').map_or(rest, |end| &rest[end + 1..]),
-            ([b'[', b'^', b']', rest @ ..] | [b'[', b']', rest @ ..] | [b'[', rest @ ..], false) | ([b']', rest @ ..], true) => {
+            ([b'[', b':', rest @ ..], true) => {
+                rest.iter().position(|&byte| byte == b']').map_or(rest, |end| &rest[end + 1..])
+            }
+            ([b'[', b'^', b']', rest @ ..] | [b'[', b']', rest @ ..] | [b'[', rest @ ..], false)
+            | ([b']', rest @ ..], true) => {
                 inside = !inside;
                 rest
             }

@@ -55,7 +55,11 @@ impl Interpreter {
     }
 
     /// Splits what `expand` collects into `fields`, and matches the patterns among them against file names.
-    fn split(&mut self, fields: &mut Vec<Text>, expand: impl FnOnce(&mut Self, &mut Collector) -> Flow<()>) -> Flow<()> {
+    fn split(
+        &mut self,
+        fields: &mut Vec<Text>,
+        expand: impl FnOnce(&mut Self, &mut Collector) -> Flow<()>,
+    ) -> Flow<()> {
         let mut out = Collector::splitting(self.ifs(), std::mem::take(fields));
         expand(self, &mut out)?;
         out.end_field()?;
@@ -104,7 +108,11 @@ impl Interpreter {
         Parser::whole_word(text, true).map_or(Ok(text.into()), |word| self.called(|shell| shell.expand_string(&word)))
     }
 
-    pub(super) fn expand_pattern<'a>(&mut self, pattern: &'a PatternWord, options: glob::Options) -> Flow<Cow<'a, Pattern>> {
+    pub(super) fn expand_pattern<'a>(
+        &mut self,
+        pattern: &'a PatternWord,
+        options: glob::Options,
+    ) -> Flow<Cow<'a, Pattern>> {
         if let Some((_, compiled)) = pattern.compiled.get().filter(|(with, _)| *with == options) {
             return Ok(Cow::Borrowed(compiled));
         }
@@ -133,7 +141,8 @@ impl Interpreter {
         let (mut text, mut brackets) = (Text::default(), 0isize);
         for part in &word.parts {
             if let Part::Literal(literal) = part {
-                brackets += literal.iter().map(|&byte| isize::from(byte == b'[') - isize::from(byte == b']')).sum::<isize>();
+                brackets +=
+                    literal.iter().map(|&byte| isize::from(byte == b'[') - isize::from(byte == b']')).sum::<isize>();
                 text.push(literal);
                 continue;
             }
@@ -176,11 +185,15 @@ impl Interpreter {
                 Part::Double(inner) => self.expand_parts(inner, Origin::Quoted, out)?,
                 Part::Variable(name, _) => out.push(&self.required(name)?, origin)?,
                 Part::Parameter(parameter) => self.deeper(|shell| shell.expand_parameter(parameter, origin, out))?,
-                Part::Arithmetic(expression) => out.push(&Text::number(self.deeper(|shell| shell.arithmetic(expression))?), origin)?,
+                Part::Arithmetic(expression) => {
+                    out.push(&Text::number(self.deeper(|shell| shell.arithmetic(expression))?), origin)?
+                }
                 Part::Command(list) => out.push(&self.substitute(list)?, origin)?,
                 Part::Backquoted(text) => out.push(&self.substitute_text(text)?, origin)?,
                 Part::Process { writes, body } => out.push(&self.substitute_process(*writes, body)?, Origin::Quoted)?,
-                Part::Tilde(user) => out.push(&self.tilde(user).unwrap_or_else(|| [b"~", &user[..]].concat().into()), Origin::Quoted)?,
+                Part::Tilde(user) => {
+                    out.push(&self.tilde(user).unwrap_or_else(|| [b"~", &user[..]].concat().into()), Origin::Quoted)?
+                }
                 Part::Array(elements) => out.push(&self.array_as_text(elements)?, Origin::Quoted)?,
                 Part::Alternatives(_) | Part::Sequence(_) => self.expand_parts(&braces::as_text(part), literal, out)?,
                 Part::Bad(source) => return Err(invalid(source, "bad substitution").into()),
@@ -203,7 +216,8 @@ impl Interpreter {
 
     /// `(…)` in a word that does not assign it, as in `eval a=($x)`.
     fn array_as_text(&mut self, elements: &[Element]) -> Flow<Text> {
-        let word = |item: Item| item.key.map_or(item.value.to_vec(), |key| [b"[", &key[..], b"]=", &item.value].concat());
+        let word =
+            |item: Item| item.key.map_or(item.value.to_vec(), |key| [b"[", &key[..], b"]=", &item.value].concat());
         let words = bstr::join(" ", self.expand_elements(elements, true)?.into_iter().map(word));
         Ok([b"(", &words[..], b")"].concat().into())
     }

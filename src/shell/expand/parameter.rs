@@ -67,16 +67,27 @@ impl Interpreter {
         self.called(|shell| shell.operate_on(&target, operation, origin, out))
     }
 
-    fn operate_on(&mut self, subject: &Subject, operation: &Operation, origin: Origin, out: &mut Collector) -> Flow<()> {
+    fn operate_on(
+        &mut self,
+        subject: &Subject,
+        operation: &Operation,
+        origin: Origin,
+        out: &mut Collector,
+    ) -> Flow<()> {
         let found = match (operation, subject) {
-            (Operation::Default { sign, colon, word }, _) => return self.default(subject, (*sign, *colon), word, origin, out),
-            (Operation::Length, _) => Found::One(Text::number(self.length(subject)?)),
-            (Operation::Keys, Subject::Elements(name, star)) => {
-                Found::Many(self.value(name)?.into_array(false).entries().into_iter().map(|entry| entry.0).collect(), *star)
+            (Operation::Default { sign, colon, word }, _) => {
+                return self.default(subject, (*sign, *colon), word, origin, out);
             }
+            (Operation::Length, _) => Found::One(Text::number(self.length(subject)?)),
+            (Operation::Keys, Subject::Elements(name, star)) => Found::Many(
+                self.value(name)?.into_array(false).entries().into_iter().map(|entry| entry.0).collect(),
+                *star,
+            ),
             (Operation::Names, Subject::Elements(prefix, star)) => {
                 let mut names = self.variable_names();
-                names.retain(|name| name.starts_with(prefix) && self.variables.get(name).is_none_or(|found| found.is_set()));
+                names.retain(|name| {
+                    name.starts_with(prefix) && self.variables.get(name).is_none_or(|found| found.is_set())
+                });
                 Found::Many(names.iter().map(|name| name.text().clone()).collect(), *star)
             }
             (Operation::Slice { offset, length }, _) => self.slice(subject, offset, length.as_ref())?,
@@ -93,7 +104,9 @@ impl Interpreter {
         let text = match subject {
             Subject::Variable(name) => self.value(name)?.scalar(),
             Subject::Element(name, subscript) => self.element(name, subscript)?,
-            Subject::Elements(name, star) => return Ok(Found::Many(self.value(name)?.into_array(false).slice(0, usize::MAX), *star)),
+            Subject::Elements(name, star) => {
+                return Ok(Found::Many(self.value(name)?.into_array(false).slice(0, usize::MAX), *star));
+            }
             Subject::Arguments(star) => return Ok(Found::Many(self.arguments.get().to_vec(), *star)),
             Subject::Positional(0) => Some(self.name.clone()),
             Subject::Positional(number) => self.arguments.get().get(number - 1).cloned(),
@@ -142,13 +155,21 @@ impl Interpreter {
     }
 
     /// `${x:-word}` and its kin.
-    fn default(&mut self, subject: &Subject, (sign, colon): (u8, bool), word: &Word, origin: Origin, out: &mut Collector) -> Flow<()> {
+    fn default(
+        &mut self,
+        subject: &Subject,
+        (sign, colon): (u8, bool),
+        word: &Word,
+        origin: Origin,
+        out: &mut Collector,
+    ) -> Flow<()> {
         let found = self.find(subject)?;
         let missing = match &found {
             Found::Unset => true,
             Found::One(text) => colon && text.is_empty(),
             Found::Many(items, star) => {
-                let joined_by_nothing = items.len() == 1 || (*star && origin == Origin::Quoted && self.ifs().joiner().is_empty());
+                let joined_by_nothing =
+                    items.len() == 1 || (*star && origin == Origin::Quoted && self.ifs().joiner().is_empty());
                 items.is_empty() || (colon && joined_by_nothing && items.iter().all(|item| item.is_empty()))
             }
         };
@@ -178,7 +199,10 @@ impl Interpreter {
     fn length(&mut self, subject: &Subject) -> Flow<usize> {
         let found = match subject {
             Subject::Arguments(_) => return Ok(self.arguments.get().len()),
-            Subject::Elements(name, _) | Subject::Element(name, _) if self.on(Setting::NOUNSET) && !self.variable(&self.holder(name)).is_some_and(|found| found.is_set()) => {
+            Subject::Elements(name, _) | Subject::Element(name, _)
+                if self.on(Setting::NOUNSET)
+                    && !self.variable(&self.holder(name)).is_some_and(|found| found.is_set()) =>
+            {
                 return Err(invalid(name.text(), "unbound variable").into());
             }
             Subject::Elements(name, _) => return Ok(self.value(name)?.into_array(false).len()),
@@ -190,7 +214,10 @@ impl Interpreter {
 
     /// Whether the locale is C, in which a character is a byte.
     pub(in crate::shell) fn counts_bytes(&self) -> bool {
-        let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().filter_map(|name| self.var(name)).find(|value| !value.is_empty());
+        let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
+            .into_iter()
+            .filter_map(|name| self.var(name))
+            .find(|value| !value.is_empty());
         locale.is_some_and(|locale| locale == *"C" || locale == *"POSIX")
     }
 
@@ -199,25 +226,39 @@ impl Interpreter {
             Subject::Elements(name, _) => Some(self.value(name)?).filter(|value| value.array().is_some()),
             _ => None,
         };
-        let found = if array.is_some() || matches!(subject, Subject::Arguments(_)) { None } else { Some(self.find_required(subject)?) };
+        let found = if array.is_some() || matches!(subject, Subject::Arguments(_)) {
+            None
+        } else {
+            Some(self.find_required(subject)?)
+        };
         if matches!(found, Some(Found::Unset)) {
             return Ok(Found::Unset);
         }
         let offset = self.arithmetic(offset)?;
         let count = length.map(|length| self.arithmetic(length)).transpose()?;
-        let backwards = || invalid(length.map_or(Text::default(), |length| length.word.source.clone()), "substring expression < 0");
+        let backwards =
+            || invalid(length.map_or(Text::default(), |length| length.word.source.clone()), "substring expression < 0");
         if let Some(found) = found {
-            return Ok(found.map(|text| strings::substring(&text, offset, count, || self.counts_bytes()).ok_or_else(backwards))?);
+            return Ok(found
+                .map(|text| strings::substring(&text, offset, count, || self.counts_bytes()).ok_or_else(backwards))?);
         }
         let count = count.map_or(Ok(usize::MAX), usize::try_from).map_err(|_| backwards())?;
         let start = |end: i64| Some(if offset < 0 { offset + end } else { offset }).filter(|start| *start >= 0);
         let items = match array.as_ref().and_then(|value| value.array()) {
             Some(array) => start(array.end()).map(|start| array.slice(start, count)),
             None => start(self.arguments.get().len() as i64 + 1).map(|start| {
-                std::iter::once(&self.name).chain(self.arguments.get()).skip(start as usize).take(count).cloned().collect()
+                std::iter::once(&self.name)
+                    .chain(self.arguments.get())
+                    .skip(start as usize)
+                    .take(count)
+                    .cloned()
+                    .collect()
             }),
         };
-        Ok(Found::Many(items.unwrap_or_default(), matches!(subject, Subject::Elements(_, true) | Subject::Arguments(true))))
+        Ok(Found::Many(
+            items.unwrap_or_default(),
+            matches!(subject, Subject::Elements(_, true) | Subject::Arguments(true)),
+        ))
     }
 
     /// The operations that take a pattern.
@@ -226,7 +267,11 @@ impl Interpreter {
             Operation::Trim { suffix, extent, pattern } => {
                 let pattern = self.expand_pattern(pattern, self.pattern_options(false))?;
                 found.map(|text| {
-                    let rest = if *suffix { pattern.suffix(&text, *extent).map(|at| &text[..at]) } else { pattern.prefix(&text, *extent).map(|at| &text[at..]) };
+                    let rest = if *suffix {
+                        pattern.suffix(&text, *extent).map(|at| &text[..at])
+                    } else {
+                        pattern.prefix(&text, *extent).map(|at| &text[at..])
+                    };
                     Ok(rest.map(Text::from).unwrap_or(text))
                 })
             }
@@ -239,7 +284,9 @@ impl Interpreter {
                 found.map(|text| Ok(strings::replace(&text, &pattern, *place, &template)?))
             }
             Operation::Case { sign, all, pattern } => {
-                let only = (!pattern.word.parts.is_empty()).then(|| self.expand_pattern(pattern, self.pattern_options(false))).transpose()?;
+                let only = (!pattern.word.parts.is_empty())
+                    .then(|| self.expand_pattern(pattern, self.pattern_options(false)))
+                    .transpose()?;
                 found.map(|text| Ok(strings::change_case(&text, *sign, *all, only.as_deref())))
             }
             _ => Ok(found),
@@ -250,9 +297,11 @@ impl Interpreter {
     fn transform(&mut self, subject: &Subject, letter: u8) -> Flow<Found> {
         let found = self.find_required(subject)?;
         match (letter, subject, found) {
-            (b'a' | b'A' | b'K' | b'k', Subject::Variable(name) | Subject::Element(name, _) | Subject::Elements(name, _), found) => {
-                self.describe(&self.holder(name), letter, found)
-            }
+            (
+                b'a' | b'A' | b'K' | b'k',
+                Subject::Variable(name) | Subject::Element(name, _) | Subject::Elements(name, _),
+                found,
+            ) => self.describe(&self.holder(name), letter, found),
             (b'A', _, Found::Many(items, star)) if !items.is_empty() => {
                 let quoted = items.iter().map(|item| quote::always(item).into());
                 Ok(Found::Many(["set".into(), "--".into()].into_iter().chain(quoted).collect(), star))
@@ -279,20 +328,27 @@ impl Interpreter {
         let Some(variable) = self.variable(name) else { return Ok(found) };
         let letters = variables::attribute_letters(&variable);
         Ok(match (letter, variable.value.array(), found) {
-            (b'a', _, Found::Many(items, star)) if !items.is_empty() => Found::Many(vec![letters.into(); items.len()], star),
+            (b'a', _, Found::Many(items, star)) if !items.is_empty() => {
+                Found::Many(vec![letters.into(); items.len()], star)
+            }
             (b'a', ..) => Found::One(letters.into()),
             (b'A', Some(_), Found::Many(..)) => Found::One(variables::declaration(name, &variable).into()),
             (b'A', _, found) => {
                 let declare = if letters.is_empty() { Vec::new() } else { [b"declare -", &letters[..], b" "].concat() };
-                let assignment = |text: Text| Ok::<_, Stop>([&declare, &name[..], b"=", &quote::always(&text)].concat().into());
+                let assignment =
+                    |text: Text| Ok::<_, Stop>([&declare, &name[..], b"=", &quote::always(&text)].concat().into());
                 match found {
                     Found::Unset if !letters.is_empty() => Found::One([&declare, &name[..]].concat().into()),
                     found => found.map(assignment)?,
                 }
             }
-            (b'k', Some(array), Found::Many(_, star)) => Found::Many(array.entries().into_iter().flat_map(<[Text; 2]>::from).collect(), star),
+            (b'k', Some(array), Found::Many(_, star)) => {
+                Found::Many(array.entries().into_iter().flat_map(<[Text; 2]>::from).collect(), star)
+            }
             (_, Some(array), Found::Many(..)) => {
-                let pair = |(key, value): (Text, Text)| [&variables::quoted_key(&key)[..], b" ", &quote::double(&value)].concat();
+                let pair = |(key, value): (Text, Text)| {
+                    [&variables::quoted_key(&key)[..], b" ", &quote::double(&value)].concat()
+                };
                 let mut text = bstr::join(" ", array.entries().into_iter().map(pair));
                 text.extend((array.is_associative() && array.len() > 0).then_some(b' '));
                 Found::One(text.into())

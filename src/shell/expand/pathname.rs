@@ -45,7 +45,9 @@ impl Search<'_> {
             folders.into_iter().try_for_each(|folder| self.descend(folder, last, &mut found))?;
         } else if glob::has_wildcard(component, shell.on(Setting::EXTGLOB)) {
             let pattern = Pattern::with(component, shell.pattern_options(shell.on(Setting::NOCASEGLOB)));
-            let names_dot = matches!(component, [b'.', ..] | [b'\\', b'.', ..]) || (matches!(component, [b'@' | b'*' | b'+' | b'?', b'(', ..]) && (component.contains_str("(.") || component.contains_str("|.")));
+            let names_dot = matches!(component, [b'.', ..] | [b'\\', b'.', ..])
+                || (matches!(component, [b'@' | b'*' | b'+' | b'?', b'(', ..])
+                    && (component.contains_str("(.") || component.contains_str("|.")));
             for folder in folders {
                 let mut entries = self.list(&folder, self.dots || names_dot)?;
                 if names_dot && !shell.on(Setting::GLOBSKIPDOTS) {
@@ -99,6 +101,7 @@ impl Search<'_> {
     }
 
     fn is_folder(&self, entry: &Entry, path: &[u8]) -> bool {
-        entry.kind == Kind::Folder || (entry.kind == Kind::Link && self.shell.fs.stat(path).is_ok_and(|target| target.is_folder()))
+        entry.kind == Kind::Folder
+            || (entry.kind == Kind::Link && self.shell.fs.stat(path).is_ok_and(|target| target.is_folder()))
     }
 }

@@ -70,7 +70,7 @@ impl Interpreter {
     pub(in crate::shell) fn format_time(&self, format: &[u8], moment: Timestamp) -> Result<Vec<u8>> {
         let zone = time::zone(self.exported(&Name::new("TZ")).as_ref().map(|zone| zone.as_slice()));
         let mut out = Vec::new();
-        time::format(&mut out, format, &moment.to_zoned(zone))?;
+        time::format(&mut out, format, &jiff::ZonedDateTime::new(moment, zone))?;
         Ok(out)
     }
 }

@@ -15,7 +15,9 @@ pub fn length(text: &[u8], counts_bytes: impl Fn() -> bool) -> usize {
 /// `${text:offset:count}`, or `None` if a negative count puts the end before the start.
 pub fn substring(text: &[u8], offset: i64, count: Option<i64>, counts_bytes: impl Fn() -> bool + Copy) -> Option<Text> {
     let from_end = |back: i64| back + length(text, counts_bytes) as i64;
-    let Ok(start) = usize::try_from(if offset < 0 { from_end(offset) } else { offset }) else { return Some(Text::default()) };
+    let Ok(start) = usize::try_from(if offset < 0 { from_end(offset) } else { offset }) else {
+        return Some(Text::default());
+    };
     let prefix = |text: &[u8], count: usize| match &text[..count.min(text.len())] {
         bytes if bytes.is_ascii() || counts_bytes() => bytes.len(),
         _ => characters(text).take(count).map(<[u8]>::len).sum(),
@@ -41,7 +43,11 @@ pub fn change_case(text: &[u8], sign: u8, all: bool, only: Option<&Pattern>) -> 
         let changed = bstr::decode_utf8(bytes).0.filter(|_| chosen).and_then(|old| {
             let upper = sign == b'^' || (sign == b'~' && old.is_lowercase());
             // A letter such as ß, whose other case is two letters, stays as it is.
-            if upper { Some(old.to_uppercase()).filter(|new| new.len() == 1)?.next() } else { old.to_lowercase().next() }
+            if upper {
+                Some(old.to_uppercase()).filter(|new| new.len() == 1)?.next()
+            } else {
+                old.to_lowercase().next()
+            }
         });
         out.extend_from_slice(changed.map(|new| new.to_string()).as_ref().map_or(bytes, |new| new.as_bytes()));
     }

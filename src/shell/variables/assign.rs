@@ -34,7 +34,7 @@ impl Interpreter {
                 let text = self.convert(flags, old, value.scalar().unwrap_or_default())?;
                 self.store(name, text.into(), false)
             }
-            None if computed::assign(self, name, &value)? => Ok(()),
+            None if computed::exists(name) => computed::assign(self, name, &value),
             _ => self.store(name, value, append),
         }
     }
@@ -92,7 +92,13 @@ impl Interpreter {
         })
     }
 
-    pub(in crate::shell) fn assign_element(&mut self, name: &Name, subscript: &Arithmetic, text: Text, append: bool) -> Flow<()> {
+    pub(in crate::shell) fn assign_element(
+        &mut self,
+        name: &Name,
+        subscript: &Arithmetic,
+        text: Text,
+        append: bool,
+    ) -> Flow<()> {
         match self.key(name, subscript)? {
             Some(key) => self.assign_key(name, key, text, append),
             None => Err(invalid(format!("{name}[{}]", subscript.word.source), "bad array subscript").into()),
@@ -136,14 +142,19 @@ impl Interpreter {
         let mut items = items.into_iter();
         while let Some(Item { key, append, mut value }) = items.next() {
             let key = match key {
-                _ if in_pairs => Key::Name(std::mem::replace(&mut value, items.next().map(|item| item.value).unwrap_or_default())),
+                _ if in_pairs => {
+                    Key::Name(std::mem::replace(&mut value, items.next().map(|item| item.value).unwrap_or_default()))
+                }
                 Some(key) if associative => Key::Name(key),
                 Some(key) => match self.evaluate_text(&key)? {
                     index @ ..0 => Key::Index(index + self.value(name)?.array().map_or(0, Array::end)),
                     index => Key::Index(index),
                 },
                 None if associative => {
-                    self.report(invalid(format!("{name}: {value}"), "must use subscript when assigning associative array"))?;
+                    self.report(invalid(
+                        format!("{name}: {value}"),
+                        "must use subscript when assigning associative array",
+                    ))?;
                     continue;
                 }
                 None => Key::Index(next),
@@ -169,7 +180,9 @@ impl Interpreter {
             return self.assign_array(name, items.collect(), false);
         }
         let value = Value::list(values);
-        Ok(self.variables.update(name, |variable| (variable.value, variable.flags) = (value, variable.flags & !BLANK))?)
+        Ok(self
+            .variables
+            .update(name, |variable| (variable.value, variable.flags) = (value, variable.flags & !BLANK))?)
     }
 
     /// Assigns to `name` or `name[subscript]`, given as text.
@@ -196,7 +209,9 @@ impl Interpreter {
     }
 
     pub(in crate::shell) fn unset_subject(&mut self, subject: &Subject) -> Flow<()> {
-        let (Subject::Variable(name) | Subject::Element(name, _) | Subject::Elements(name, _)) = subject else { return Ok(()) };
+        let (Subject::Variable(name) | Subject::Element(name, _) | Subject::Elements(name, _)) = subject else {
+            return Ok(());
+        };
         let holder = self.holder(name);
         let kind = self.variables.get(&holder).and_then(|variable| variable.value.array().map(Array::is_associative));
         let key = match (subject, kind) {
@@ -206,9 +221,10 @@ impl Interpreter {
                     None => Ok(self.unset(name)?),
                 };
             }
-            (Subject::Element(_, subscript), _) => {
-                Some(self.key(name, subscript)?.ok_or_else(|| invalid(format!("[{}]", subscript.word.source), "bad array subscript"))?)
-            }
+            (Subject::Element(_, subscript), _) => Some(
+                self.key(name, subscript)?
+                    .ok_or_else(|| invalid(format!("[{}]", subscript.word.source), "bad array subscript"))?,
+            ),
             (Subject::Elements(_, star), Some(true)) => Some(Key::Name(if *star { "*" } else { "@" }.into())),
             _ => None,
         };

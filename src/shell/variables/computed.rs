@@ -75,11 +75,8 @@ pub fn get(shell: &mut Interpreter, name: &Name) -> Option<Variable> {
     find(name).map(|(_, flags, compute)| Variable::new(compute(shell), *flags))
 }
 
-/// Takes an assignment to a computed variable, which most of them ignore. Returns false for any other variable.
-pub fn assign(shell: &mut Interpreter, name: &Name, value: &Value) -> Flow<bool> {
-    if !exists(name) {
-        return Ok(false);
-    }
+/// Takes an assignment to a computed variable, which most of them ignore.
+pub fn assign(shell: &mut Interpreter, name: &Name, value: &Value) -> Flow<()> {
     shell.writable(name)?;
     let text = || value.scalar().unwrap_or_default();
     let number = || text().to_str_lossy().parse::<i64>().unwrap_or(0);
@@ -89,10 +86,10 @@ pub fn assign(shell: &mut Interpreter, name: &Name, value: &Value) -> Flow<bool>
         b"BASH_ARGV0" => shell.name = text(),
         _ => {}
     }
-    Ok(true)
+    Ok(())
 }
 
-/// As [`assign`], for an element.
+/// As [`assign`], for an element. Returns false if the variable is not a computed one.
 pub fn assign_key(shell: &mut Interpreter, name: &Name, key: &Key, text: &Text) -> bool {
     match &**name {
         b"BASH_ALIASES" => drop(Arc::make_mut(&mut shell.aliases).insert(key.text(), text.clone())),

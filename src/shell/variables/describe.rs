@@ -7,7 +7,9 @@ use crate::text::quote;
 /// `${name@a}`.
 pub fn attribute_letters(variable: &Variable) -> Vec<u8> {
     let kind = variable.value.array().map(|array| if array.is_associative() { b'A' } else { b'a' });
-    kind.into_iter().chain(ATTRIBUTES.iter().filter(|(_, flag)| variable.has(*flag)).map(|(letter, _)| *letter)).collect()
+    kind.into_iter()
+        .chain(ATTRIBUTES.iter().filter(|(_, flag)| variable.has(*flag)).map(|(letter, _)| *letter))
+        .collect()
 }
 
 /// `([0]="a" [1]="b")`.
@@ -20,10 +22,15 @@ pub fn array_literal(array: &Array) -> Vec<u8> {
 /// As `declare -p` prints it.
 pub fn declaration(name: &Name, variable: &Variable) -> Vec<u8> {
     let letters = attribute_letters(variable);
-    let mut text = [b"declare -", if letters.is_empty() { b"-" } else { &letters[..] }, b" ", name].concat();
+    let mut text = [&b"declare -"[..], if letters.is_empty() { b"-" } else { &letters }, b" ", name].concat();
     if variable.is_set() {
         text.push(b'=');
-        text.extend(variable.value.array().map_or_else(|| quote::double(&variable.value.scalar().unwrap_or_default()), array_literal));
+        text.extend(
+            variable
+                .value
+                .array()
+                .map_or_else(|| quote::double(&variable.value.scalar().unwrap_or_default()), array_literal),
+        );
     }
     text
 }

@@ -16,8 +16,13 @@ const FIXED: [(&str, &str); 5] =
 
 /// Set unless the environment has them.
 const DEFAULTS: [(&str, &str); 7] = [
-    ("PATH", DEFAULT_PATH), ("PS4", "+ "), ("SHELL", "/bin/bash"), ("HOSTNAME", "grasp"), ("OSTYPE", "linux-gnu"),
-    ("HOSTTYPE", "x86_64"), ("MACHTYPE", "x86_64-pc-linux-gnu"),
+    ("PATH", DEFAULT_PATH),
+    ("PS4", "+ "),
+    ("SHELL", "/bin/bash"),
+    ("HOSTNAME", "grasp"),
+    ("OSTYPE", "linux-gnu"),
+    ("HOSTTYPE", "x86_64"),
+    ("MACHTYPE", "x86_64-pc-linux-gnu"),
 ];
 
 impl Interpreter {
@@ -33,12 +38,16 @@ impl Interpreter {
         table.retain(|name, _| !computed::exists(name));
         table.extend(FIXED.map(|(name, value)| (Name::new(name), Variable::new(value.into(), 0))));
         let text = |name: &Name| table.get(name).and_then(|variable| variable.value.scalar());
-        let is_here = |path: &Text| **path == *self.fs.cwd() || (path.starts_with(b"/") && self.fs.real_path(path).is_ok_and(|real| real == self.fs.cwd()));
+        let is_here = |path: &Text| {
+            **path == *self.fs.cwd()
+                || (path.starts_with(b"/") && self.fs.real_path(path).is_ok_and(|real| real == self.fs.cwd()))
+        };
         let folder = text(&PWD).filter(is_here).unwrap_or_else(|| self.fs.cwd().into());
         let level = text(&Name::new("SHLVL")).and_then(|level| level.to_str_lossy().parse::<i32>().ok()).unwrap_or(0);
         table.insert(Name::new("SHLVL"), Variable::new(Value::Number(i64::from(level) + 1), EXPORTED));
-        table.insert(PWD.clone(), Variable::new(folder.into(), EXPORTED));
+        table.insert(PWD.clone(), Variable::new(folder.clone().into(), EXPORTED));
         table.entry(OLDPWD.clone()).or_insert(Variable::new(Value::Unset, EXPORTED));
+        self.set_logical_folder(&folder);
         let bytes = table.values().map(|variable| variable.value.bytes()).sum();
         self.variables = Table { current: Arc::new(table), bytes, ..Table::default() };
     }
@@ -64,10 +73,12 @@ impl Interpreter {
     }
 
     pub(in crate::shell) fn exports(&self) -> Vec<(BString, BString)> {
-        let variables = self.variables.iter().filter_map(|(name, _)| self.exported(name).map(|value| (name[..].into(), value)));
-        let functions = self.functions.iter().filter(|(_, function)| function.flags & EXPORTED != 0).map(|(name, function)| {
-            (format!("BASH_FUNC_{name}%%").into(), print::function(name, &function.body)[name.len() + 1..].into())
-        });
+        let variables =
+            self.variables.iter().filter_map(|(name, _)| self.exported(name).map(|value| (name[..].into(), value)));
+        let functions =
+            self.functions.iter().filter(|(_, function)| function.flags & EXPORTED != 0).map(|(name, function)| {
+                (format!("BASH_FUNC_{name}%%").into(), print::function(name, &function.body)[name.len() + 1..].into())
+            });
         let mut all: Vec<(BString, BString)> = variables.chain(functions).collect();
         all.sort();
         all
@@ -75,8 +86,11 @@ impl Interpreter {
 
     /// Replaces the exported variables, as `env` does for the program that it runs.
     pub(in crate::shell) fn set_exports(&mut self, environment: Vec<(BString, BString)>) {
-        let variable = |(name, value): (BString, BString)| (Name::new(&name[..]), Variable::new(Vec::from(value).into(), EXPORTED));
-        self.variables = Table { current: Arc::new(environment.into_iter().map(variable).collect()), ..Table::default() };
+        let variable = |(name, value): (BString, BString)| {
+            (Name::new(&name[..]), Variable::new(Vec::from(value).into(), EXPORTED))
+        };
+        self.variables =
+            Table { current: Arc::new(environment.into_iter().map(variable).collect()), ..Table::default() };
         self.functions = Arc::default();
     }
 }

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::{Key, REFERENCE, Value, Variable, computed};
-use crate::shell::flow::{Flow, invalid};
 use crate::shell::Interpreter;
+use crate::shell::flow::{Flow, invalid};
 use crate::syntax::{Arithmetic, Name, Parser, Subject, Text, is_name};
 
 /// How many name references bash follows in a row.
@@ -64,10 +64,12 @@ impl Interpreter {
 
     fn referenced_value(&mut self, name: &Name) -> Flow<Value> {
         Ok(match self.follow(name) {
-            Some(Subject::Variable(target)) => self.variable(&target).map(|variable| variable.value).unwrap_or_default(),
-            Some(Subject::Element(array, subscript)) => {
-                self.called(|shell| shell.deeper(|shell| shell.element(&array, &subscript)))?.map_or(Value::Unset, Value::Text)
+            Some(Subject::Variable(target)) => {
+                self.variable(&target).map(|variable| variable.value).unwrap_or_default()
             }
+            Some(Subject::Element(array, subscript)) => self
+                .called(|shell| shell.deeper(|shell| shell.element(&array, &subscript)))?
+                .map_or(Value::Unset, Value::Text),
             Some(Subject::Elements(array, _)) => {
                 let values = self.variable(&array).unwrap_or_default().value.into_array(false).slice(0, usize::MAX);
                 bstr::join(" ", values).into()
@@ -108,7 +110,9 @@ impl Interpreter {
             Some(Subject::Variable(name)) => self.value(&name)?.scalar().is_some(),
             Some(Subject::Element(name, subscript)) => self.element(&name, &subscript)?.is_some(),
             Some(Subject::Elements(name, star)) => match self.value(&name)? {
-                value if value.is_associative() => value.element(&Key::Name(if star { "*" } else { "@" }.into())).is_some(),
+                value if value.is_associative() => {
+                    value.element(&Key::Name(if star { "*" } else { "@" }.into())).is_some()
+                }
                 value => value.into_array(false).len() > 0,
             },
             Some(Subject::Positional(number)) => number <= self.arguments.get().len(),

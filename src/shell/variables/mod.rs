@@ -39,7 +39,14 @@ pub const TEMPORARY: Flags = 1 << 9;
 
 /// The letters of `declare`, in the order that it prints them.
 pub const ATTRIBUTES: [(u8, Flags); 8] = [
-    (b'i', INTEGER), (b'n', REFERENCE), (b'r', READONLY), (b't', TRACE), (b'x', EXPORTED), (b'c', CAPITALIZE), (b'l', LOWER), (b'u', UPPER),
+    (b'i', INTEGER),
+    (b'n', REFERENCE),
+    (b'r', READONLY),
+    (b't', TRACE),
+    (b'x', EXPORTED),
+    (b'c', CAPITALIZE),
+    (b'l', LOWER),
+    (b'u', UPPER),
 ];
 
 pub static IFS: Name = Name::constant("IFS");

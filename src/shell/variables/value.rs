@@ -66,8 +66,14 @@ impl Map {
     }
 
     fn ordered(&self) -> Vec<(&Text, &Text)> {
-        let fnv = |key: &Text| key.iter().fold(0x811c_9dc5_u32, |hash, &byte| hash.wrapping_mul(0x0100_0193) ^ byte as i8 as u32);
-        let mut entries: Vec<_> = self.entries.iter().map(|(key, (age, value))| ((fnv(key) as usize % self.buckets, -age), key, value)).collect();
+        let fnv = |key: &Text| {
+            key.iter().fold(0x811c_9dc5_u32, |hash, &byte| hash.wrapping_mul(0x0100_0193) ^ byte as i8 as u32)
+        };
+        let mut entries: Vec<_> = self
+            .entries
+            .iter()
+            .map(|(key, (age, value))| ((fnv(key) as usize % self.buckets, -age), key, value))
+            .collect();
         entries.sort_unstable_by_key(|entry| entry.0);
         entries.into_iter().map(|(_, key, value)| (key, value)).collect()
     }
@@ -128,7 +134,11 @@ impl Array {
             }
         };
         let before = slot.len();
-        if append { slot.push(&value) } else { *slot = value }
+        if append {
+            slot.push(&value)
+        } else {
+            *slot = value
+        }
         let after = slot.len();
         self.bytes = self.bytes + after + (self.len() - count) * cost - before;
         after
@@ -138,15 +148,21 @@ impl Array {
         let freed = match (&mut self.elements, key) {
             (Elements::Indexed(items), Key::Index(index)) => items.remove(index).map(|value| value.len()),
             (Elements::Indexed(_), Key::Name(_)) => None,
-            (Elements::Associative(map), key) => map.entries.remove_entry(&key.text()).map(|(key, entry)| key.len() + entry.1.len()),
+            (Elements::Associative(map), key) => {
+                map.entries.remove_entry(&key.text()).map(|(key, entry)| key.len() + entry.1.len())
+            }
         };
         self.bytes -= freed.map_or(0, |bytes| bytes + OVERHEAD);
     }
 
     pub fn entries(&self) -> Vec<(Text, Text)> {
         match &self.elements {
-            Elements::Indexed(items) => items.iter().map(|(index, value)| (Text::number(*index), value.clone())).collect(),
-            Elements::Associative(map) => map.ordered().into_iter().map(|(key, value)| (key.clone(), value.clone())).collect(),
+            Elements::Indexed(items) => {
+                items.iter().map(|(index, value)| (Text::number(*index), value.clone())).collect()
+            }
+            Elements::Associative(map) => {
+                map.ordered().into_iter().map(|(key, value)| (key.clone(), value.clone())).collect()
+            }
         }
     }
 
