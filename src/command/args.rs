@@ -40,12 +40,15 @@ impl<'a> Args<'a> {
             let is_number = matches!(word.as_slice(), [b'-', b'0'..=b'9' | b'.', ..]);
             let is_option = match parsing {
                 Parsing::Raw => word == "--help" || word == "--version",
+                Parsing::Filter => {
+                    matches!(word.as_slice(), [b'-', next, ..] if next.is_ascii_alphabetic() || *next == b'-')
+                }
                 Parsing::Numbers if is_number => false,
                 _ => word.len() > 1 && word[0] == b'-',
             };
             if !is_option {
                 args.operands.push(word);
-                if parsing != Parsing::Anywhere {
+                if !matches!(parsing, Parsing::Anywhere | Parsing::Filter) {
                     break;
                 }
             } else if word == "--" {

@@ -2,6 +2,7 @@
 
 pub mod bytes;
 pub mod files;
+pub mod jq;
 pub mod mounts;
 pub mod search;
 pub mod sed;
@@ -16,6 +17,7 @@ const GROUPS: &[&[Command]] = &[
     mounts::COMMANDS,
     system::COMMANDS,
     files::COMMANDS,
+    jq::COMMANDS,
     search::COMMANDS,
     sed::COMMANDS,
     text::COMMANDS,
