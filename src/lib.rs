@@ -12,4 +12,8 @@ pub mod syntax;
 pub mod text;
 pub mod vfs;
 
+pub use self::command::{Args, Command, Context, Opt, Status};
+pub use self::session::{Builder, Call, Channel, MountSpec, Namespace, Reply, Session};
+pub use self::stream::{Cancel, Limit};
+pub use self::vfs::{Mode, Mount, Provider};
 pub use error::{Code, Error, Result};

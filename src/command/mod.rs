@@ -19,7 +19,7 @@ pub use registry::{Registry, nearest};
 pub use system::{Launch, Process, Shell, System};
 
 use crate::error::{Code, Result};
-use crate::stream::contain_panic;
+use crate::stream::{Task, contain_panic};
 
 /// An exit status.
 pub type Status = u8;
@@ -137,6 +137,7 @@ impl Command {
         let outcome = contain_panic(|| self.parse_and_run(&mut cx, words));
         // What was written before a failure still counts.
         let finished = cx.out.finish().map_err(|error| error.about("write error"));
+        Task::with(|task| task.turn.take_notices()).iter().try_for_each(|notice| cx.warn(notice))?;
         match outcome.and_then(|status| finished.map(|()| status)) {
             Ok(status) => Ok(status),
             Err(error) => {

@@ -42,10 +42,21 @@ fn add_mounts(mut builder: Builder, cli: &Cli) -> Result<Builder> {
             None => specs.push(spec),
         }
     }
-    if specs.is_empty() && !cli.serve {
-        specs.push(
-            MountSpec::new("/data", ".").with("mode", "ro").with("description", "The folder that grasp was started in"),
-        );
+    if specs.is_empty() {
+        if !cli.serve {
+            specs.push(
+                MountSpec::new("/data", ".")
+                    .with("mode", "ro")
+                    .with("description", "The folder that grasp was started in"),
+            );
+        }
+        if let Ok(folder) = locations::data_folder() {
+            let source = format!("store:{}", folder.join("memory.db").display());
+            specs.push(
+                MountSpec::new("/memory", &source).with("description", "Notes that last from one run to the next"),
+            );
+            builder.default_memory = Some(source);
+        }
     }
     Ok(specs.into_iter().fold(builder, Builder::mount_spec))
 }

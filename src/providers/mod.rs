@@ -2,15 +2,20 @@
 
 #![allow(clippy::disallowed_methods, reason = "providers are where the host is reached")]
 
+pub mod cache;
 pub mod host;
 pub mod memory;
+pub mod overlay;
 mod source;
+pub mod store;
 pub mod system;
 
-pub use source::{Connect, Options, Source, SourceKind, host_path};
+pub use self::source::{Options, Source, SourceKind, host_path};
+pub use crate::vfs::{Connect, Lazy};
 
 /// Every kind of source that is named by a prefix. What has none is a host folder.
 #[rustfmt::skip]
 pub const KINDS: &[SourceKind] = &[
     memory::KIND,
+    store::KIND,
 ];

@@ -1,16 +1,12 @@
 //! A source as a user names it, with its options, and how each kind of provider reads that.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
 use crate::stream::Limits;
-use crate::vfs::{Mode, Provider};
-
-/// Makes the provider when its mount is first used.
-pub type Connect = Box<dyn Fn() -> Result<Arc<dyn Provider>> + Send + Sync>;
+use crate::vfs::{Connect, Mode};
 
 /// One kind of source.
 pub struct SourceKind {

@@ -1,7 +1,6 @@
 //! Where grasp keeps its own files on the host.
 
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Once;
 
 use directories::BaseDirs;
@@ -25,12 +24,6 @@ pub fn data_folder() -> Result<PathBuf> {
     let folders =
         BaseDirs::new().ok_or_else(|| Error::unavailable("no home folder to keep data in").hint("set HOME"))?;
     Ok(folders.data_dir().join("grasp"))
-}
-
-/// Makes a folder, and those above it, for this user's eyes only.
-pub fn make_private_folder(folder: &Path) -> Result<()> {
-    let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
-    made.map_err(|error| Error::from(error).about(folder.display().to_string()))
 }
 
 /// Hides both folders from host mounts, even from a run that does not use them: a later run will.

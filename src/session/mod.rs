@@ -6,6 +6,7 @@ mod audit;
 mod call;
 mod collector;
 pub mod config;
+mod layers;
 mod live;
 pub mod locations;
 mod namespace;

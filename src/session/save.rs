@@ -5,13 +5,12 @@ use std::path::Path;
 
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
 
-use super::spec::{kind_of, redact};
-use super::{config, locations};
+use super::config;
+use super::spec::{kind_of, names_a_file, redact};
 use crate::error::{Error, Result};
+use crate::providers::host::private;
 use crate::providers::host_path;
 
-/// Kinds whose source names a host file, unless it is a URL.
-const FILE_KINDS: [&str; 5] = ["host", "store", "sqlite", "git", "doc"];
 /// Settings that can hold no secret.
 const PLAIN_KEYS: [&str; 7] = ["mode", "description", "cache", "embeddings", "actions", "region", "profile"];
 
@@ -72,7 +71,7 @@ fn table(mount: &Saved) -> Result<Table> {
 fn portable_source(source: &str) -> Result<String> {
     let (kind, rest) = kind_of(source)?;
     let Some((scheme, after)) = source.split_once("://") else {
-        if FILE_KINDS.contains(&kind.name) {
+        if names_a_file(kind, rest) {
             return Ok(format!("{}{}", &source[..source.len() - rest.len()], absolute(rest)?));
         }
         let suspect = ["token", "key", "secret", "pass"].iter().any(|word| source.to_lowercase().contains(word));
@@ -115,7 +114,7 @@ fn absolute(path: &str) -> Result<String> {
 fn replace(file: &Path, text: &str) -> Result<()> {
     let file = file.canonicalize().or_else(|_| std::path::absolute(file))?;
     let folder = file.parent().unwrap_or(&file);
-    locations::make_private_folder(folder)?;
+    private::make_folder(folder)?;
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
     draft.write_all(text.as_bytes())?;
     draft.as_file().sync_all()?;

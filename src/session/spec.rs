@@ -1,15 +1,15 @@
 //! A mount as a user describes it, and turning that into a mount.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::locations;
+use super::{layers, locations};
 use crate::command::nearest;
 use crate::error::{Error, Result};
-use crate::providers::{self, Options, Source, SourceKind, host};
+use crate::providers::{self, Options, Source, SourceKind, host, host_path, store};
 use crate::stream::Limits;
 use crate::vfs::{Mode, Mount, Rule, Rules};
 
@@ -80,21 +80,29 @@ impl MountSpec {
         }
         let (kind, rest) = kind_of(&self.source)?;
         let options = &mut self.options;
-        let mode = options.take_with("mode", |text: String| text.parse())?.unwrap_or(kind.default_mode);
+        let mode = options.take_with("mode", |text: String| layers::parse_mode(&text, &self.base))?;
+        let (mode, upper) = mode.unwrap_or((kind.default_mode, None));
         let description = options.take("description")?.unwrap_or_default();
         let rules = options.take_with("rules", |rules: indexmap::IndexMap<String, Rule>| {
             Rules::new(rules.iter().map(|(pattern, rule)| (pattern.as_str(), *rule)))
         })?;
-        if kind.name == host::KIND.name {
+        if kind.name != providers::memory::KIND.name || upper.is_some() {
             locations::hide_own_files();
         }
-        let connect =
+        let mut connect =
             (kind.prepare)(&mut Source { text: &self.source, rest, mode, base: &self.base, limits, options })?;
+        let keeps_history = upper.is_some() || kind.name == store::KIND.name;
+        let identity = || identity(kind, &self.source, rest, &self.base);
+        connect = layers::add_cache(connect, options, &self.base, identity)?;
+        if let Some(upper) = upper {
+            connect = layers::add_overlay(connect, upper, &identity(), limits);
+        }
         if let Some((key, origin, known)) = options.leftover() {
             return Err(unknown_key(key, known).about(origin));
         }
         let mut mount = Mount::lazy(&self.path, connect).with_mode(mode);
         (mount.kind, mount.source, mount.description) = (kind.name, redact(&self.written), description);
+        mount.keeps_history = keeps_history;
         mount.lasting = kind.name != providers::memory::KIND.name;
         Ok(match rules {
             Some(rules) => mount.with_rules(rules),
@@ -120,6 +128,22 @@ pub(super) fn kind_of(source: &str) -> Result<(&'static SourceKind, &str)> {
             )))
         }
         (None, _) => Ok((&host::KIND, source)),
+    }
+}
+
+/// Whether what follows a source's prefix is a host path.
+pub(super) fn names_a_file(kind: &SourceKind, rest: &str) -> bool {
+    ["host", "store", "sqlite", "git", "doc"].contains(&kind.name) && !rest.contains("://")
+}
+
+/// A name for a source that is the same however its path is spelt, and when its password changes.
+fn identity(kind: &SourceKind, source: &str, rest: &str, base: &Path) -> String {
+    match host_path(rest, base).ok().filter(|_| names_a_file(kind, rest)) {
+        Some(path) => format!("{}:{}", kind.name, host::private::resolve(&path).display()),
+        None => source
+            .split_once("://")
+            .and_then(|(scheme, rest)| Some(format!("{scheme}://{}", rest.rsplit_once('@')?.1)))
+            .unwrap_or_else(|| source.to_owned()),
     }
 }
 

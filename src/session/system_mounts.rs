@@ -6,6 +6,7 @@ use crate::command::Registry;
 use crate::providers::memory::Memory;
 use crate::providers::system::{Devices, Generated};
 use crate::stream::{Limit, Limits};
+use crate::vfs::meta::{META_ROOT, Meta};
 use crate::vfs::{Mode, Mount, Provider, Tree};
 
 pub const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -73,6 +74,11 @@ pub fn proc(tree: Weak<Tree>, limits: Arc<Limits>) -> Arc<Mount> {
             _ => format!("grasp version {VERSION}\n"),
         })
     })
+}
+
+/// `/.vfs`, which describes one session's files.
+pub fn meta(tree: Weak<Tree>) -> Arc<Mount> {
+    system(META_ROOT, "meta", Mode::ReadOnly, move || Meta(tree.clone()))
 }
 
 fn fstab_line(mount: &Mount) -> String {

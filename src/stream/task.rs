@@ -69,6 +69,8 @@ pub struct Turn {
     id: OnceLock<u64>,
     actor: Arc<str>,
     faults: Mutex<Vec<Fault>>,
+    /// Each notice, and whether it has been shown.
+    notices: Mutex<Vec<(String, bool)>>,
     written: Option<Mutex<BTreeSet<BString>>>,
 }
 
@@ -105,6 +107,23 @@ impl Turn {
         if faults.len() < MAX_FAULTS && !faults.contains(&fault) {
             faults.push(fault);
         }
+    }
+
+    /// Has something said on stderr when the running command ends, once in the turn. For providers, which have none.
+    pub fn give_notice(&self, text: String) {
+        let mut notices = self.notices.lock();
+        if notices.len() < MAX_FAULTS && !notices.iter().any(|(known, _)| *known == text) {
+            notices.push((text, false));
+        }
+    }
+
+    /// The notices that have not been shown yet.
+    pub fn take_notices(&self) -> Vec<String> {
+        self.notices
+            .lock()
+            .iter_mut()
+            .filter_map(|(text, shown)| (!std::mem::replace(shown, true)).then(|| text.clone()))
+            .collect()
     }
 
     /// Notes a path that has been changed.

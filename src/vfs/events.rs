@@ -130,6 +130,17 @@ impl Watchers {
 }
 
 impl Mount {
+    /// Records a change made at the absolute `path` by the current turn.
+    pub(crate) fn record(&self, change: Change, path: &[u8]) {
+        Task::with(|task| {
+            task.turn.note_write(path);
+            if let Change::Rename { from } = &change {
+                task.turn.note_write(from);
+            }
+        });
+        self.announce(change, path);
+    }
+
     /// Tells watchers of a change at the absolute `path`, such as one that came from the source itself.
     pub fn announce(&self, change: Change, path: &[u8]) {
         for watcher in self.watchers.0.lock().iter().filter_map(Weak::upgrade) {
@@ -147,13 +158,7 @@ impl Mount {
 impl Place {
     /// Records a change made here by the current turn.
     pub(crate) fn announce(&self, change: Change) {
-        Task::with(|task| {
-            task.turn.note_write(&self.path);
-            if let Change::Rename { from } = &change {
-                task.turn.note_write(from);
-            }
-        });
-        self.mount.announce(change, &self.path);
+        self.mount.record(change, &self.path);
     }
 }
 

@@ -2,9 +2,12 @@
 
 use bstr::BString;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Code, Result};
 
 /// The type of a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Kind {
     /// A regular file.
     File,
@@ -22,8 +25,37 @@ pub enum Kind {
     Socket,
 }
 
+impl Kind {
+    /// Fails as a provider must when it needs a regular file and has met this.
+    pub fn require_file(self) -> Result<()> {
+        match self {
+            Kind::Folder => Err(Code::IsADirectory.into()),
+            Kind::Link => Err(Code::Loop.into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Fails as a provider must when it needs a folder and has met this.
+    pub fn require_folder(self) -> Result<()> {
+        match self {
+            Kind::Folder => Ok(()),
+            Kind::Link => Err(Code::Loop.into()),
+            _ => Err(Code::NotADirectory.into()),
+        }
+    }
+
+    /// Fails unless this can be removed or replaced by a call that is meant for folders, or for other things.
+    pub fn may_give_way(self, to_folder: bool) -> Result<()> {
+        match (self == Kind::Folder, to_folder) {
+            (true, false) => Err(Code::IsADirectory.into()),
+            (false, true) => Err(Code::NotADirectory.into()),
+            _ => Ok(()),
+        }
+    }
+}
+
 /// The result of `stat`. Every file belongs to the session's user.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Metadata {
     /// Its type.
     pub kind: Kind,

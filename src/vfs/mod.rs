@@ -3,11 +3,15 @@
 //! A [`Provider`] knows one kind of source. A [`Mount`] puts it at a path with a mode and rules. A [`Tree`] holds a
 //! session's mounts, and an [`Fs`] is one process's view of it, which alone follows links across mounts.
 
+mod changes;
 pub mod conformance;
 mod events;
 mod explain;
 mod fs;
+mod history;
 mod index;
+mod lazy;
+pub mod meta;
 mod metadata;
 mod mount;
 pub mod path;
@@ -15,12 +19,16 @@ mod provider;
 mod resolve;
 mod rules;
 mod tree;
+mod union;
 mod walk;
 mod write;
 
+pub use changes::{Changes, Pending};
 pub use events::{Change, Event, Watch};
 pub use fs::{Access, Fs};
+pub use history::{Allowed, History, Version};
 pub use index::{Block, Candidate, Index};
+pub use lazy::{Connect, Lazy};
 pub use metadata::{Entry, Kind, Metadata};
 pub use mount::{Mode, Mount};
 pub use provider::{Attributes, Links, Provider, Readable, Scan, Space, Writable, WriteMode};

@@ -2,16 +2,15 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use bstr::{BStr, BString, ByteSlice};
-use parking_lot::Mutex;
 
 use super::events::Watchers;
-use super::{Entry, Kind, Metadata, Provider, Rule, Rules, Writable, path};
+use super::{Entry, Kind, Lazy, Metadata, Provider, Rule, Rules, Writable, path};
 use crate::error::{Code, Error, Result};
-use crate::stream::{Content, POLL, check};
+use crate::stream::{Content, check};
 
 /// Whether a mount can be changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,16 +46,17 @@ impl FromStr for Mode {
     }
 }
 
-type Connect = Box<dyn Fn() -> Result<Arc<dyn Provider>> + Send + Sync>;
-
 /// A provider at a path. Sessions that share a mount share its files.
 pub struct Mount {
     path: BString,
     number: u64,
-    provider: OnceLock<Arc<dyn Provider>>,
-    connect: Mutex<Option<Connect>>,
+    provider: Lazy,
     rules: Option<Rules>,
     pub(super) watchers: Watchers,
+    /// How many binds it stands on.
+    pub(super) depth: u8,
+    /// Whether `undo` should connect to it and ask.
+    pub keeps_history: bool,
     /// Whether it can be changed. The default is read-only.
     pub mode: Mode,
     /// The kind of source, in a word: `host`, `memfs`, `s3`.
@@ -74,7 +74,7 @@ pub struct Mount {
 impl Mount {
     /// Mounts `provider` at `path`, read-only.
     pub fn new(path: impl AsRef<[u8]>, provider: Arc<dyn Provider>) -> Mount {
-        Mount { provider: provider.into(), ..Mount::unconnected(path.as_ref(), None) }
+        Mount::lazy(path, move || Ok(provider.clone()))
     }
 
     /// Mounts what `connect` returns when it is first needed. After a failure it is tried again on the next use.
@@ -82,17 +82,14 @@ impl Mount {
         path: impl AsRef<[u8]>,
         connect: impl Fn() -> Result<Arc<dyn Provider>> + Send + Sync + 'static,
     ) -> Mount {
-        Mount::unconnected(path.as_ref(), Some(Box::new(connect)))
-    }
-
-    fn unconnected(path: &[u8], connect: Option<Connect>) -> Mount {
         // Far above the host's device numbers.
         static NEXT: AtomicU64 = AtomicU64::new(1 << 48);
         Mount {
-            path: path::clean(b"/", path),
+            path: path::clean(b"/", path.as_ref()),
             number: NEXT.fetch_add(1, Ordering::Relaxed),
-            provider: OnceLock::new(),
-            connect: Mutex::new(connect),
+            provider: Lazy::new(Box::new(connect)),
+            depth: 0,
+            keeps_history: false,
             rules: None,
             watchers: Watchers::default(),
             mode: Mode::ReadOnly,
@@ -119,9 +116,9 @@ impl Mount {
         Mount { rules: Some(rules), ..self }
     }
 
-    /// The same with another provider, already connected.
+    /// The same with another provider.
     pub(crate) fn with_provider(self, provider: Arc<dyn Provider>) -> Mount {
-        Mount { provider: provider.into(), ..self }
+        Mount { provider: Lazy::new(Box::new(move || Ok(provider.clone()))), ..self }
     }
 
     /// Its source, or its kind if it has none to show.
@@ -140,18 +137,7 @@ impl Mount {
 
     /// The provider itself, with no mode or rule in the way.
     pub(crate) fn provider(&self) -> Result<&dyn Provider> {
-        loop {
-            if let Some(provider) = self.provider.get() {
-                return Ok(&**provider);
-            }
-            match self.connect.try_lock_for(POLL) {
-                Some(connect) if self.provider.get().is_none() => {
-                    let provider = connect.as_ref().ok_or(Code::Internal)?()?;
-                    self.provider.get_or_init(|| provider);
-                }
-                _ => check()?,
-            }
-        }
+        self.provider.get()
     }
 
     /// The provider, once `path` is known not to be hidden.

@@ -7,7 +7,7 @@
 use bstr::BString;
 use jiff::Timestamp;
 
-use super::{Access, Entry, Index, Metadata};
+use super::{Access, Changes, Entry, History, Index, Metadata};
 use crate::error::{Code, Error, Result};
 use crate::stream::parallel::Width;
 use crate::stream::{Content, Sink};
@@ -73,6 +73,16 @@ pub trait Provider: Send + Sync {
 
     /// Narrowing a search.
     fn index(&self) -> Option<&dyn Index> {
+        None
+    }
+
+    /// Earlier versions.
+    fn history(&self) -> Option<&dyn History> {
+        None
+    }
+
+    /// Changes that wait to be applied.
+    fn changes(&self) -> Option<&dyn Changes> {
         None
     }
 }

@@ -88,6 +88,27 @@ impl Fs {
         found.map_err(|error| error.about(path).at(&self.absolute(path)))
     }
 
+    /// Where `path` leads or would lead, though the folders above it may be gone too.
+    pub fn locate_any(&self, path: &[u8]) -> Result<Place> {
+        self.locate_missing(path, Follow::All)
+    }
+
+    /// The same for a path that means a link itself.
+    pub fn locate_any_name(&self, path: &[u8]) -> Result<Place> {
+        self.locate_missing(path, Follow::AllButLast)
+    }
+
+    fn locate_missing(&self, path: &[u8], follow: Follow) -> Result<Place> {
+        self.locate(path, follow).or_else(|error| {
+            let whole = self.absolute(path);
+            let mut above = path::ancestors(&whole).skip(1).filter(|_| error.code() == Code::NotFound);
+            let found = above.find_map(|folder| {
+                Some(path::nest(&self.locate(folder, Follow::All).ok()?.path, path::within(&whole, folder)?))
+            });
+            found.map(|path| self.tree().place(path)).ok_or(error)
+        })
+    }
+
     pub(crate) fn describe(&self, error: Error, typed: &[u8], place: &Place) -> Error {
         let error =
             if error.code() == Code::ReadOnly { error.hint(self.tree().read_only_hint(&place.mount)) } else { error };

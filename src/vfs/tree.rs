@@ -5,8 +5,12 @@ use std::sync::Arc;
 use bstr::BString;
 use parking_lot::RwLock;
 
+use super::meta::META_ROOT;
 use super::{Entry, Kind, Metadata, Mode, Mount, Place, Provider, path};
 use crate::error::{Code, Error, Result};
+
+/// Every lookup goes through them all.
+const MAX_MOUNTS: usize = 1000;
 
 /// A session's mounts. The one with the longest prefix of a path serves it.
 pub struct Tree {
@@ -31,10 +35,20 @@ impl Tree {
         mounts.push(mount);
     }
 
-    /// Removes the mount at the clean `path`.
+    /// Adds a mount in front of any at the same path, which shows again when this one is removed.
+    pub fn cover(&self, mount: Arc<Mount>) -> Result<()> {
+        let mut mounts = self.mounts.write();
+        if mounts.len() >= MAX_MOUNTS {
+            return Err(Error::invalid(format!("a session can have only {MAX_MOUNTS} mounts")));
+        }
+        mounts.push(mount);
+        Ok(())
+    }
+
+    /// Removes the latest mount at the clean `path`.
     pub fn unmount(&self, path: &[u8]) -> Result<Arc<Mount>> {
         let mut mounts = self.mounts.write();
-        let index = mounts.iter().position(|mount| mount.path() == path);
+        let index = mounts.iter().rposition(|mount| mount.path() == path);
         Ok(mounts.remove(index.ok_or_else(|| Error::invalid("not mounted").about(path))?))
     }
 
@@ -59,7 +73,7 @@ impl Tree {
 
     /// Adds to a listing the names that lead to mounts, which hide any entries of the same names.
     pub(super) fn add_mount_points(&self, folder: &[u8], entries: &mut Vec<Entry>) {
-        for mount in self.mounts.read().iter() {
+        for mount in self.mounts.read().iter().filter(|mount| mount.path() != META_ROOT) {
             if let Some(name) = path::within(mount.path(), folder).and_then(|rest| path::names(rest).next()) {
                 entries.retain(|entry| entry.name != name);
                 entries.push(Entry::new(name, Kind::Folder));

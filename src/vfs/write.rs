@@ -63,7 +63,7 @@ impl Fs {
 
     /// Removes a file or a link.
     pub fn unlink(&self, path: &[u8]) -> Result<()> {
-        self.change(path, Follow::AllButLast, Change::Remove, |place| removable(place)?.unlink(place.inner()))
+        self.change(path, Follow::AllButLast, Change::Remove, |place| place.removable()?.unlink(place.inner()))
     }
 
     /// Removes an empty folder.
@@ -71,7 +71,7 @@ impl Fs {
         let path = path::trim_end(path);
         self.change(path, Follow::AllButLast, Change::Remove, |place| match path::file_name(path) {
             b"." => Err(Code::Invalid.into()),
-            _ => removable(place)?.rmdir(place.inner()),
+            _ => place.removable()?.rmdir(place.inner()),
         })
     }
 
@@ -81,7 +81,7 @@ impl Fs {
             if place.is_pinned() || place.mount.rules().is_some() {
                 return Ok(false);
             }
-            let removed = removable(place)?.remove_tree(place.inner())?;
+            let removed = place.removable()?.remove_tree(place.inner())?;
             if removed {
                 place.announce(Change::Remove);
             }
@@ -92,20 +92,11 @@ impl Fs {
     /// Moves a file or a folder within a mount. Between mounts it fails with [`Code::CrossMount`].
     pub fn rename(&self, from: &[u8], to: &[u8]) -> Result<()> {
         let (old, new) = (self.locate(from, Follow::AllButLast)?, self.locate(to, Follow::AllButLast)?);
-        let writable = removable(&old).map_err(|error| self.describe(error, from, &old))?;
-        let moved = same_mount(&old, &new).and_then(|()| {
-            if new.is_pinned() {
-                return Err(Code::Conflict.into());
-            }
-            if must_be_folder(to) && !old.stat()?.is_folder() {
-                return Err(Code::NotADirectory.into());
-            }
-            old.mount.check_rename(old.inner(), new.inner())?;
-            writable.rename(old.inner(), new.inner())
-        });
-        moved.map_err(|error| self.describe(error, to, &new))?;
-        new.announce(Change::Rename { from: old.path });
-        Ok(())
+        old.removable().map_err(|error| self.describe(error, from, &old))?;
+        if must_be_folder(to) && old.stat().is_ok_and(|metadata| !metadata.is_folder()) {
+            return Err(self.describe(Code::NotADirectory.into(), to, &new));
+        }
+        old.rename_to(&new).map_err(|error| self.describe(error, to, &new))
     }
 
     /// Copies a file's contents over `to`, by the quickest way that the mounts have. A new file gets `mode` less
@@ -154,25 +145,19 @@ impl Fs {
     pub fn symlink(&self, target: &[u8], path: &[u8]) -> Result<()> {
         self.change(path, Follow::AllButLast, Change::Create, |place| match target {
             [] => Err(Code::NotFound.into()),
-            _ => links(place)?.symlink(target, place.inner()),
+            _ => place.links()?.symlink(target, place.inner()),
         })
     }
 
     /// Gives the file at `existing` the further name `path`.
     pub fn hard_link(&self, existing: &[u8], path: &[u8]) -> Result<()> {
         let old = self.locate(existing, Follow::AllButLast)?;
-        self.change(path, Follow::AllButLast, Change::Create, |place| {
-            let links = links(place)?;
-            same_mount(&old, place)?;
-            // The new name could change the file, so the old one must be able to.
-            old.mount.visible(old.inner()).and(old.mount.changeable(old.inner(), false))?;
-            links.hard_link(old.inner(), place.inner())
-        })
+        self.change(path, Follow::AllButLast, Change::Create, |place| place.link_to(&old))
     }
 
     /// Sets the permission bits.
     pub fn set_mode(&self, path: &[u8], mode: u32) -> Result<()> {
-        self.change(path, Follow::All, Change::Attributes, |place| attributes(place)?.set_mode(place.inner(), mode))
+        self.change(path, Follow::All, Change::Attributes, |place| place.attributes()?.set_mode(place.inner(), mode))
     }
 
     /// Sets either time or both.
@@ -187,7 +172,7 @@ impl Fs {
             if follow == Follow::All {
                 place.stat_following()?;
             }
-            attributes(place)?.set_times(place.inner(), accessed, modified)
+            place.attributes()?.set_times(place.inner(), accessed, modified)
         })
     }
 
@@ -217,30 +202,53 @@ impl Fs {
     }
 }
 
-fn removable(place: &Place) -> Result<&dyn Writable> {
-    if place.is_pinned() {
-        return Err(Error::from(Code::Conflict).hint("it is a mount point, or holds one"));
+impl Place {
+    pub(super) fn removable(&self) -> Result<&dyn Writable> {
+        if self.is_pinned() {
+            return Err(Error::from(Code::Conflict).hint("it is a mount point, or holds one"));
+        }
+        match self.mount.visible(self.inner()).and_then(|_| self.mount.writable(self.inner(), false)) {
+            // `rm -f` is content with a missing file, even where nothing could be removed.
+            Err(error) if error.code() == Code::ReadOnly => self.stat().and(Err(error)),
+            writable => writable,
+        }
     }
-    match place.mount.visible(place.inner()).and_then(|_| place.mount.writable(place.inner(), false)) {
-        // `rm -f` is content with a missing file, even where nothing could be removed.
-        Err(error) if error.code() == Code::ReadOnly => place.stat().and(Err(error)),
-        writable => writable,
+
+    pub(super) fn rename_to(&self, new: &Place) -> Result<()> {
+        let writable = self.removable()?;
+        same_mount(self, new)?;
+        if new.is_pinned() {
+            return Err(Code::Conflict.into());
+        }
+        self.mount.check_rename(self.inner(), new.inner())?;
+        writable.rename(self.inner(), new.inner())?;
+        new.announce(Change::Rename { from: self.path.clone() });
+        Ok(())
+    }
+
+    pub(super) fn links(&self) -> Result<&dyn Links> {
+        if self.is_pinned() {
+            return Err(Code::Exists.into());
+        }
+        self.mount.changeable(self.inner(), false)?.links().ok_or_else(|| Error::unsupported("this mount has no links"))
+    }
+
+    /// Makes this a further name of `old`.
+    pub(super) fn link_to(&self, old: &Place) -> Result<()> {
+        let links = self.links()?;
+        same_mount(old, self)?;
+        // The new name could change the file, so the old one must be able to.
+        old.mount.visible(old.inner()).and(old.mount.changeable(old.inner(), false))?;
+        links.hard_link(old.inner(), self.inner())
+    }
+
+    pub(super) fn attributes(&self) -> Result<&dyn Attributes> {
+        self.mount.visible(self.inner())?;
+        let attributes = self.mount.changeable(self.inner(), false)?.attributes();
+        attributes.ok_or_else(|| Error::unsupported("this mount keeps no modes or times"))
     }
 }
 
 fn same_mount(a: &Place, b: &Place) -> Result<()> {
     if Arc::ptr_eq(&a.mount, &b.mount) { Ok(()) } else { Err(Code::CrossMount.into()) }
-}
-
-fn links(place: &Place) -> Result<&dyn Links> {
-    if place.is_pinned() {
-        return Err(Code::Exists.into());
-    }
-    place.mount.changeable(place.inner(), false)?.links().ok_or_else(|| Error::unsupported("this mount has no links"))
-}
-
-fn attributes(place: &Place) -> Result<&dyn Attributes> {
-    place.mount.visible(place.inner())?;
-    let attributes = place.mount.changeable(place.inner(), false)?.attributes();
-    attributes.ok_or_else(|| Error::unsupported("this mount keeps no modes or times"))
 }

@@ -2,6 +2,11 @@
 
 #![allow(clippy::disallowed_methods, reason = "tests set up the host")]
 
+mod agent;
+mod cli;
+mod overlay;
 mod parity;
 mod providers;
+mod store;
 mod support;
+mod trust;

@@ -25,7 +25,7 @@ fn generated_files_conform() {
 }
 
 /// A script of random file operations that prints each one's status, and then the whole tree.
-fn random_work(seed: u64, links: bool) -> String {
+pub fn random_work(seed: u64, links: bool) -> String {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut script = String::new();
     for step in 0..150 {

@@ -1,10 +1,14 @@
 //! The commands that are grasp's own: for mounts, and for agents that work on them.
 
+mod bind;
+mod changes;
 mod edit;
 mod events;
 mod explain;
 mod glob;
+mod history;
 mod mount;
+mod patch;
 mod write;
 
 use crate::command::Command;
@@ -12,10 +16,15 @@ use crate::command::Command;
 /// This group's commands.
 #[rustfmt::skip]
 pub const COMMANDS: &[Command] = &[
+    bind::BIND,
+    changes::CHANGES,
     edit::EDIT,
     events::EVENTS,
     explain::EXPLAIN,
     glob::GLOB,
+    history::RESTORE,
+    history::UNDO,
+    history::VERSIONS,
     mount::MOUNT,
     mount::UMOUNT,
     write::WRITE,

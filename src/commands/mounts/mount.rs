@@ -45,12 +45,11 @@ fn mount(cx: &mut Context, args: &Args) -> Result<Status> {
         let file = cx.system().save_mount(source, text(&point)?, &options)?;
         cx.warn(format!("saved in {file}"))?;
     }
-    cx.fs.tree().mount(Arc::new(mount));
-    Ok(0)
+    cx.fs.tree().cover(Arc::new(mount)).map(|()| 0)
 }
 
 /// Fails if a mount is at `point` already: covering it would be a way to unmount it.
-pub(super) fn require_free(fs: &Fs, point: &[u8]) -> Result<()> {
+fn require_free(fs: &Fs, point: &[u8]) -> Result<()> {
     if fs.tree().mounts().iter().any(|mount| mount.path() == point) {
         return Err(Error::new(Code::Conflict, "already mounted").about(point).at(point).hint("umount it first"));
     }

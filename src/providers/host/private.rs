@@ -4,6 +4,7 @@
 //! `mcp:` command. Closing a second handle on a live SQLite file would drop the process's locks on it.
 
 use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -31,6 +32,18 @@ pub fn hide(path: &Path) {
     COUNT.store(paths.len(), Ordering::Release);
 }
 
+/// Whether a host path is hidden, or is inside a folder that is.
+pub fn is_hidden(path: &Path) -> bool {
+    let path = resolve(path).into_os_string().into_vec();
+    PATHS.lock().iter().any(|private| path::within(&path, private).is_some())
+}
+
+/// Makes a folder, and those above it, for this user's eyes only.
+pub fn make_folder(folder: &Path) -> Result<()> {
+    let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
+    made.map_err(|error| Error::from(error).about(folder.display().to_string()))
+}
+
 /// Hides an SQLite file and those that SQLite keeps beside it.
 pub fn hide_database(file: &Path) {
     hide(file);
@@ -42,7 +55,7 @@ pub fn hide_database(file: &Path) {
 }
 
 /// The absolute path with links resolved as far as it exists.
-fn resolve(path: &Path) -> PathBuf {
+pub fn resolve(path: &Path) -> PathBuf {
     let path = std::path::absolute(if path == Path::new("") { Path::new(".") } else { path }).unwrap_or_default();
     let resolved = path.ancestors().find_map(|above| {
         let missing = path.strip_prefix(above).ok()?;

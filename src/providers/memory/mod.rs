@@ -127,7 +127,7 @@ impl Provider for Memory {
 impl Readable for Memory {
     fn open(&self, path: &[u8]) -> Result<Content> {
         let node = self.find(path)?;
-        node.require_file()?;
+        node.kind.require_file()?;
         Ok(Content::Ranges(node))
     }
 }
@@ -138,7 +138,7 @@ impl Writable for Memory {
         let (folder, present) = self.slot(path)?;
         match &present {
             Some(_) if how == WriteMode::Exclusive => return Err(Code::Exists.into()),
-            Some(node) => node.require_file()?,
+            Some(node) => node.kind.require_file()?,
             None => {}
         }
         let new_file = |mode| Node::new(&self.quota, Body::File(Vec::new()), mode);

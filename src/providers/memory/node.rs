@@ -102,24 +102,11 @@ impl Node {
         change(metadata);
     }
 
-    fn not_a_folder(&self) -> Error {
-        if self.kind == Kind::Link { Code::Loop } else { Code::NotADirectory }.into()
-    }
-
-    pub fn require_file(&self) -> Result<()> {
-        match self.kind {
-            Kind::Folder => Err(Code::IsADirectory.into()),
-            Kind::Link => Err(Code::Loop.into()),
-            _ => Ok(()),
-        }
-    }
-
     /// Whether it can be removed or replaced by a call that is meant for folders, or for other things.
     pub fn may_give_way(&self, to_folder: bool) -> Result<()> {
-        match (&self.state.read().1, to_folder) {
-            (Body::Folder(_), false) => Err(Code::IsADirectory.into()),
-            (Body::Folder(children), true) if !children.is_empty() => Err(Code::NotEmpty.into()),
-            (Body::File(_) | Body::Link(_), true) => Err(Code::NotADirectory.into()),
+        self.kind.may_give_way(to_folder)?;
+        match &self.state.read().1 {
+            Body::Folder(children) if !children.is_empty() => Err(Code::NotEmpty.into()),
             _ => Ok(()),
         }
     }
@@ -132,12 +119,14 @@ impl Node {
     }
 
     pub fn child(&self, name: &[u8]) -> Result<Option<Arc<Node>>> {
-        let Body::Folder(children) = &self.state.read().1 else { return Err(self.not_a_folder()) };
+        let Body::Folder(children) = &self.state.read().1 else { return self.kind.require_folder().and(Ok(None)) };
         Ok(children.get(name.as_bstr()).cloned())
     }
 
     pub fn entries(&self) -> Result<Vec<Entry>> {
-        let Body::Folder(children) = &self.state.read().1 else { return Err(self.not_a_folder()) };
+        let Body::Folder(children) = &self.state.read().1 else {
+            return self.kind.require_folder().and(Ok(Vec::new()));
+        };
         Ok(children.iter().map(|(name, node)| Entry::new(name.clone(), node.kind)).collect())
     }
 
@@ -184,7 +173,7 @@ impl Node {
     }
 
     fn edit(&self, edit: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
-        let (metadata, Body::File(bytes)) = &mut *self.state.write() else { return self.require_file() };
+        let (metadata, Body::File(bytes)) = &mut *self.state.write() else { return self.kind.require_file() };
         touch(metadata);
         edit(bytes)
     }

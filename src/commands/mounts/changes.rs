@@ -1,0 +1,94 @@
+//! `changes`: reviewing and settling what overlays hold.
+
+use std::sync::Arc;
+
+use bstr::BString;
+
+use super::patch;
+use crate::command::{Args, Command, Context, Status};
+use crate::error::{Error, Result};
+use crate::text::quote;
+use crate::vfs::{Change, Changes, Kind, Mode, Mount, Pending, path};
+
+pub const CHANGES: Command = Command::new("changes", "list, show, apply or discard what overlays hold", run)
+    .operands("[diff|apply|discard] [PATH]...")
+    .details(
+        "The list has A, M or D and a path on each line. `diff` prints a patch with paths from the mount's root, for
+`patch -p1` or `git apply`. `apply` is an admin act; it refuses a file whose source has changed meanwhile, and can be
+run again after an interruption.",
+    );
+
+fn run(cx: &mut Context, args: &Args) -> Result<Status> {
+    let (verb, typed) = match args.operands() {
+        [verb @ (b"diff" | b"apply" | b"discard" | b"list"), rest @ ..] => (*verb, rest),
+        all => (&b"list"[..], all),
+    };
+    if verb == b"apply" {
+        cx.require_admin("apply changes")?;
+    }
+    let overlays: Vec<Arc<Mount>> =
+        cx.fs.tree().mounts().into_iter().filter(|mount| mount.mode == Mode::CopyOnWrite).collect();
+    if overlays.is_empty() {
+        return Err(Error::unsupported("no mount has an overlay").hint("mount one with :cow"));
+    }
+    let scopes = typed.iter().map(|path| Ok(cx.fs.locate_any_name(path)?.path)).collect::<Result<Vec<BString>>>()?;
+    let mut used = vec![false; scopes.len()];
+    for mount in &overlays {
+        let related =
+            |scope: &BString| path::within(scope, mount.path()).or(path::within(mount.path(), scope)).is_some();
+        if !scopes.is_empty() && !scopes.iter().any(related) {
+            continue;
+        }
+        let Some(overlay) =
+            cx.ok(mount.provider().map_err(|error| error.about(mount.path())))?.and_then(|provider| provider.changes())
+        else {
+            continue;
+        };
+        let mut pending = overlay.pending()?;
+        pending.retain(|change| {
+            let path = path::nest(mount.path(), &change.path);
+            let hits = scopes.iter().zip(&mut used).filter(|(scope, _)| path::within(&path, scope).is_some());
+            mount.visible(&change.path).is_ok() && (hits.map(|(_, used)| *used = true).count() > 0 || scopes.is_empty())
+        });
+        match verb {
+            b"list" => list(cx, mount, &pending)?,
+            b"diff" => pending
+                .iter()
+                .try_for_each(|change| patch::write(&mut cx.out, overlay.source(), mount.provider()?, change))?,
+            _ => settle(cx, mount, overlay, &pending, verb == b"apply")?,
+        }
+    }
+    // A path with no change is no error, but one that is not there at all is a slip.
+    for (path, _) in typed.iter().zip(used).filter(|(_, used)| !used) {
+        cx.ok(cx.fs.lstat(path))?;
+    }
+    Ok(cx.status())
+}
+
+/// A folder that is added or removed with its contents is implied by them.
+fn list(cx: &mut Context, mount: &Mount, pending: &[Pending]) -> Result<()> {
+    let parents: foldhash::HashSet<&[u8]> = pending.iter().map(|change| path::parent(&change.path)).collect();
+    for change in pending {
+        let implied = change.before.xor(change.after) == Some(Kind::Folder) && parents.contains(change.path.as_slice());
+        if !implied {
+            let path = path::nest(mount.path(), &change.path);
+            write!(cx.out, "{} ", change.letter())?;
+            cx.out.line(&if quote::is_printable(&path) { path.into() } else { quote::gnu(&path) })?;
+        }
+    }
+    Ok(())
+}
+
+fn settle(cx: &mut Context, mount: &Mount, overlay: &dyn Changes, pending: &[Pending], apply: bool) -> Result<()> {
+    let in_tree = |error: Error, inner: &[u8]| {
+        let path = path::nest(mount.path(), inner);
+        error.about(&path).at(&path)
+    };
+    if apply {
+        overlay.apply(pending, &mut |change, error| cx.report(in_tree(error, &change.path)))?;
+    } else {
+        overlay.discard(pending).map_err(|error| in_tree(error.clone(), error.path().map_or(b"/", |inner| inner)))?;
+    }
+    pending.iter().for_each(|change| mount.record(Change::Write, &path::nest(mount.path(), &change.path)));
+    Ok(())
+}

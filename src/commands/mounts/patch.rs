@@ -1,0 +1,86 @@
+//! One pending change as a patch in git's format, which `patch` reads too.
+
+use crate::error::{Code, Result};
+use crate::stream::{Fd, FdKind, Output};
+use crate::text::escape;
+use crate::vfs::{Kind, Pending, Provider};
+
+const LINK_MODE: u32 = 0o120_000;
+
+/// A file or link as git sees it.
+struct Side {
+    mode: u32,
+    bytes: Vec<u8>,
+}
+
+impl Side {
+    /// Folders have no place in a patch.
+    fn read(provider: &dyn Provider, path: &[u8]) -> Result<Option<Side>> {
+        let metadata = match provider.stat(path) {
+            Err(error) if matches!(error.code(), Code::NotFound | Code::NotADirectory | Code::Loop) => return Ok(None),
+            found => found?,
+        };
+        Ok(match metadata.kind {
+            Kind::Link => Some(Side { mode: LINK_MODE, bytes: provider.read_link(path)?.into() }),
+            Kind::File => {
+                let content = provider.readable().ok_or(Code::Unsupported)?.open(path)?;
+                let mode = if metadata.mode & 0o100 == 0 { 0o100_644 } else { 0o100_755 };
+                Some(Side { mode, bytes: Fd::reading(content, FdKind::File).input().read_all()? })
+            }
+            _ => None,
+        })
+    }
+}
+
+pub fn write(out: &mut Output, source: &dyn Provider, overlay: &dyn Provider, change: &Pending) -> Result<()> {
+    match (Side::read(source, &change.path)?, Side::read(overlay, &change.path)?) {
+        (Some(old), Some(new)) if (old.mode == LINK_MODE) != (new.mode == LINK_MODE) => {
+            write_sides(out, &change.path, Some(&old), None)
+                .and_then(|()| write_sides(out, &change.path, None, Some(&new)))
+        }
+        (old, new) => write_sides(out, &change.path, old.as_ref(), new.as_ref()),
+    }
+}
+
+fn write_sides(out: &mut Output, path: &[u8], old: Option<&Side>, new: Option<&Side>) -> Result<()> {
+    let [before, after] = [old, new].map(|side| side.map_or(&[][..], |side| &side.bytes));
+    let modes = match (old.map(|old| old.mode), new.map(|new| new.mode)) {
+        (None, Some(mode)) => format!("new file mode {mode:o}\n"),
+        // `patch` removes an empty file only if it is told that it was empty.
+        (Some(mode), None) if before.is_empty() => format!("deleted file mode {mode:o}\nindex e69de29..0000000\n"),
+        (Some(mode), None) => format!("deleted file mode {mode:o}\n"),
+        (Some(old), Some(new)) if old != new => format!("old mode {old:o}\nnew mode {new:o}\n"),
+        _ if before == after => return Ok(()),
+        (Some(LINK_MODE), _) => format!("index 1111111..2222222 {LINK_MODE:o}\n"),
+        _ => String::new(),
+    };
+    let (a, b) = (name(b"a", path), name(b"b", path));
+    out.write(&[b"diff --git ", &a[..], b" ", &b, b"\n", modes.as_bytes()].concat())?;
+    if before == after {
+        return Ok(());
+    }
+    // Both programs take any bytes in a hunk, so only a terminal is spared them.
+    if out.fd().is_terminal() && (before.contains(&0) || after.contains(&0)) {
+        return out.line(b"Binary files differ");
+    }
+    let shown = |side: Option<&Side>, name: Vec<u8>| side.map_or(b"/dev/null".to_vec(), |_| name);
+    out.write(&[b"--- ", &shown(old, a)[..], b"\n+++ ", &shown(new, b), b"\n"].concat())?;
+    Ok(similar::TextDiff::from_lines(before, after).unified_diff().to_writer(out)?)
+}
+
+/// A path as git writes it: in quotes, with C's escapes, if it has anything that could be misread.
+fn name(side: &[u8], path: &[u8]) -> Vec<u8> {
+    if !path.iter().any(|byte| byte.is_ascii_control() || b" \"\\".contains(byte)) {
+        return [side, path].concat();
+    }
+    let mut quoted = [b"\"", side].concat();
+    for &byte in path {
+        match byte {
+            b'"' | b'\\' => quoted.extend([b'\\', byte]),
+            _ if byte.is_ascii_control() => escape::encode(byte, &mut quoted),
+            _ => quoted.push(byte),
+        }
+    }
+    quoted.push(b'"');
+    quoted
+}

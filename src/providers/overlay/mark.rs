@@ -1,0 +1,128 @@
+//! The record of what the source had at a changed path. It is part of the stored format.
+
+use std::collections::BTreeMap;
+
+use bstr::{BString, ByteSlice};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+
+use super::{Overlay, if_present};
+use crate::error::{Code, Error, Result};
+use crate::stream::parallel::Width;
+use crate::stream::{Fd, FdKind, Input};
+use crate::vfs::{Kind, Provider, WriteMode, path};
+
+pub const MARKS: &[u8] = b"/marks";
+/// A larger file, or one across a network, is known by its size and time, so that removing it need not read it.
+const MAX_HASHED: u64 = 64 << 20;
+
+pub struct Mark {
+    pub base: Option<State>,
+    pub removed: bool,
+}
+
+/// Enough of a file, folder or link to tell later whether it has changed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct State {
+    pub kind: Kind,
+    pub mode: u32,
+    size: Option<u64>,
+    modified: String,
+    hash: Option<String>,
+}
+
+pub fn open(provider: &dyn Provider, path: &[u8]) -> Result<Input> {
+    Ok(Fd::reading(provider.readable().ok_or(Code::Unsupported)?.open(path)?, FdKind::File).input())
+}
+
+impl State {
+    /// What is at `path`. With `thorough`, a file is read however much that costs.
+    pub fn of(provider: &dyn Provider, path: &[u8], thorough: bool) -> Result<Option<State>> {
+        let Some(metadata) = if_present(provider.stat(path))? else { return Ok(None) };
+        let is_cheap = provider.width() == Width::Cores && metadata.size.is_some_and(|size| size <= MAX_HASHED);
+        let hash = match metadata.kind {
+            Kind::Link => Some(xxh3_128(&provider.read_link(path)?)),
+            Kind::File if thorough || is_cheap || metadata.modified == jiff::Timestamp::UNIX_EPOCH => {
+                let (mut input, mut hasher) = (open(provider, path)?, Xxh3::new());
+                while let Some(chunk) = input.chunk()? {
+                    hasher.update(chunk);
+                }
+                Some(hasher.digest128())
+            }
+            Kind::File => None,
+            _ => Some(0),
+        };
+        let (kind, mode, size, modified) = (metadata.kind, metadata.mode, metadata.size, metadata.modified.to_string());
+        Ok(Some(State { kind, mode, size, modified, hash: hash.map(|hash| format!("{hash:032x}")) }))
+    }
+
+    /// Whether `provider` has just this at `path`.
+    pub fn is_at(state: Option<&State>, provider: &dyn Provider, path: &[u8]) -> Result<bool> {
+        Ok(match (state, State::of(provider, path, state.is_some_and(|state| state.hash.is_some()))?) {
+            (Some(a), Some(b)) if (a.kind, a.mode) != (b.kind, b.mode) => false,
+            (Some(a), Some(b)) if a.hash.is_some() => a.hash == b.hash,
+            (Some(a), Some(b)) => (a.size, &a.modified) == (b.size, &b.modified),
+            (a, b) => a.is_none() && b.is_none(),
+        })
+    }
+}
+
+/// The folder of the marks of what is in `folder`. It is flat, since a folder has a mark as well as marks inside it.
+fn marks_folder(folder: &[u8]) -> BString {
+    path::join(MARKS, format!("{:032x}", xxh3_128(folder)).as_bytes())
+}
+
+fn mark_path(path: &[u8]) -> BString {
+    path::join(&marks_folder(path::parent(path)), path::file_name(path))
+}
+
+impl Overlay {
+    pub(super) fn mark(&self, path: &[u8]) -> Result<Option<Mark>> {
+        if path == b"/" { Ok(None) } else { Ok(self.read_mark(&mark_path(path))?.map(|(_, mark)| mark)) }
+    }
+
+    /// A mark's file is a line of JSON, and then the path.
+    pub(super) fn read_mark(&self, file: &[u8]) -> Result<Option<(BString, Mark)>> {
+        let Some(mut input) = if_present(open(&*self.upper, file))? else { return Ok(None) };
+        let text = input.read_all()?;
+        let parsed =
+            text.split_once_str("\n").and_then(|(json, path)| Some((path, serde_json::from_slice(json).ok()?)));
+        let (path, (base, removed)) =
+            parsed.ok_or_else(|| Error::unavailable("the overlay is damaged: a mark can't be read"))?;
+        Ok(Some((path.into(), Mark { base, removed })))
+    }
+
+    pub(super) fn marked_names(&self, folder: &[u8]) -> Result<Vec<BString>> {
+        Ok(if_present(self.upper.list(&marks_folder(folder)))?.into_iter().flatten().map(|entry| entry.name).collect())
+    }
+
+    pub(super) fn all_marks(&self) -> Result<BTreeMap<BString, Mark>> {
+        let mut marks = BTreeMap::new();
+        for folder in
+            if_present(self.upper.list(MARKS))?.into_iter().flatten().map(|entry| path::join(MARKS, &entry.name))
+        {
+            for entry in self.upper.list(&folder)? {
+                marks.extend(self.read_mark(&path::join(&folder, &entry.name))?);
+            }
+        }
+        Ok(marks)
+    }
+
+    /// Notes that `path` is about to be changed or removed. Returns whether the source had anything there.
+    pub(super) fn set_mark(&self, path: &[u8], removed: bool) -> Result<bool> {
+        let base = match self.mark(path)? {
+            Some(mark) if mark.removed || !removed => return Ok(mark.base.is_some()),
+            Some(mark) => mark.base,
+            None => State::of(&*self.lower, path, false)?,
+        };
+        let file = mark_path(path);
+        [MARKS, path::parent(&file)].into_iter().try_for_each(|folder| self.make_upper_folder(folder, 0o755))?;
+        let mut sink = self.upper_writable()?.create(&file, WriteMode::Replace, 0o644)?;
+        sink.write(&[serde_json::json!([base, removed]).to_string().as_bytes(), b"\n", path].concat())?;
+        sink.close().map(|()| base.is_some())
+    }
+
+    pub(super) fn remove_mark(&self, path: &[u8]) -> Result<()> {
+        if_present(self.upper_writable()?.unlink(&mark_path(path))).map(drop)
+    }
+}

@@ -1,0 +1,177 @@
+//! `:cow`: writes go to an upper layer, and the source stays as it is until they are applied.
+//!
+//! The upper layer is a store, or memory. Its `/files` has everything that has been written, in folders like the
+//! source's. Its `/marks` has a record for each changed path: what the source had there, and whether the path has been
+//! removed. What is in `/files` always wins, and a mark is written before the change that it describes, so an
+//! interruption at any point leaves either the old state or the new.
+
+mod history;
+mod mark;
+mod settle;
+mod write;
+
+use std::sync::Arc;
+
+use bstr::BString;
+
+use crate::error::{Code, Result};
+use crate::stream::Content;
+use crate::stream::parallel::Width;
+use crate::text::needs::Needs;
+use crate::vfs::{
+    Attributes, Candidate, Changes, Entry, History, Index, Kind, Links, Metadata, Provider, Readable, Writable, path,
+};
+
+const FILES: &[u8] = b"/files";
+/// Tells the upper layer's inodes from the source's.
+const UPPER_INODE: u64 = 1 << 62;
+
+/// A source with changes laid over it.
+pub struct Overlay {
+    lower: Arc<dyn Provider>,
+    upper: Arc<dyn Provider>,
+}
+
+fn upper_path(path: &[u8]) -> BString {
+    path::nest(FILES, path)
+}
+
+/// `None` in place of the error that there is nothing at a path.
+fn if_present<T>(found: Result<T>) -> Result<Option<T>> {
+    match found {
+        Err(error) if matches!(error.code(), Code::NotFound | Code::NotADirectory | Code::Loop) => Ok(None),
+        found => found.map(Some),
+    }
+}
+
+impl Overlay {
+    /// Lays `upper`, which must have every ability of a file system, over `lower`.
+    pub fn new(lower: Arc<dyn Provider>, upper: Arc<dyn Provider>) -> Overlay {
+        Overlay { lower, upper }
+    }
+
+    /// Runs `operation` on the layer that has `path`.
+    fn on_layer<T>(&self, path: &[u8], operation: impl Fn(&dyn Provider, &[u8], bool) -> Result<T>) -> Result<T> {
+        match operation(&*self.upper, &upper_path(path), true) {
+            Err(error) if error.code() == Code::NotFound => {}
+            found => return found,
+        }
+        if self.mark(path)?.is_some_and(|mark| mark.removed) {
+            return Err(Code::NotFound.into());
+        }
+        operation(&*self.lower, path, false).or_else(|error| match error.code() {
+            // The file or link that is in the way may have been removed, or replaced by a folder.
+            Code::NotADirectory | Code::Loop
+                if self.stat(path::parent(path))?.is_folder() && if_present(self.lower.stat(path))?.is_none() =>
+            {
+                Err(Code::NotFound.into())
+            }
+            _ => Err(error),
+        })
+    }
+}
+
+fn from_upper(metadata: Metadata) -> Metadata {
+    Metadata { inode: metadata.inode | UPPER_INODE, ..metadata }
+}
+
+impl Provider for Overlay {
+    fn stat(&self, path: &[u8]) -> Result<Metadata> {
+        self.on_layer(path, |layer, path, is_upper| {
+            layer.stat(path).map(|found| if is_upper { from_upper(found) } else { found })
+        })
+    }
+
+    fn list(&self, path: &[u8]) -> Result<Vec<Entry>> {
+        let (mut entries, is_upper) = self.on_layer(path, |layer, path, is_upper| Ok((layer.list(path)?, is_upper)))?;
+        let mut below = if is_upper {
+            if_present(self.lower.list(path))?.unwrap_or_default()
+        } else {
+            std::mem::take(&mut entries)
+        };
+        let mut covered: foldhash::HashSet<BString> = entries.iter().map(|entry| entry.name.clone()).collect();
+        for name in self.marked_names(path)? {
+            if !covered.contains(&name) && self.mark(&path::join(path, &name))?.is_some_and(|mark| mark.removed) {
+                covered.insert(name);
+            }
+        }
+        below.retain(|entry| !covered.contains(&entry.name));
+        below.extend(
+            entries
+                .into_iter()
+                .map(|entry| Entry { metadata: entry.metadata.map(|found| from_upper(*found).into()), ..entry }),
+        );
+        Ok(below)
+    }
+
+    fn read_link(&self, path: &[u8]) -> Result<BString> {
+        self.on_layer(path, |layer, path, _| layer.read_link(path))
+    }
+
+    fn width(&self) -> Width {
+        self.lower.width()
+    }
+
+    fn explain(&self, mount: &str, path: &[u8]) -> Result<String> {
+        Ok(format!(
+            "{}\n\nWrites here go to an overlay, and the source stays as it is.
+
+    changes            # A, M or D for each path
+    changes diff       # as a patch
+    changes discard    # or, for an admin: changes apply",
+            self.lower.explain(mount, path)?.trim_end()
+        ))
+    }
+
+    fn readable(&self) -> Option<&dyn Readable> {
+        Some(self)
+    }
+
+    fn writable(&self) -> Option<&dyn Writable> {
+        Some(self)
+    }
+
+    fn links(&self) -> Option<&dyn Links> {
+        Some(self)
+    }
+
+    fn attributes(&self) -> Option<&dyn Attributes> {
+        Some(self)
+    }
+
+    fn index(&self) -> Option<&dyn Index> {
+        self.lower.index().and(Some(self))
+    }
+
+    fn history(&self) -> Option<&dyn History> {
+        self.upper.history().and(Some(self))
+    }
+
+    fn changes(&self) -> Option<&dyn Changes> {
+        Some(self)
+    }
+}
+
+impl Readable for Overlay {
+    fn open(&self, path: &[u8]) -> Result<Content> {
+        self.on_layer(path, |layer, path, _| layer.readable().ok_or(Code::Unsupported)?.open(path))
+    }
+}
+
+/// The source's index speaks for the files that have not been touched. All the others are candidates.
+impl Index for Overlay {
+    fn candidates(&self, folder: &[u8], needs: &Needs) -> Result<Option<Vec<Candidate>>> {
+        let Some(index) = self.lower.index() else { return Ok(None) };
+        let Some(mut found) = index.candidates(folder, needs)? else { return Ok(None) };
+        let marks = self.all_marks()?;
+        found.retain(|file| !marks.contains_key(&path::join(folder, &file.path)));
+        for path in marks.keys() {
+            if let Some(inner) = path::within(path, folder)
+                && if_present(self.stat(path))?.is_some_and(|metadata| metadata.kind == Kind::File)
+            {
+                found.push(Candidate { path: inner[1..].into(), file: None, blocks: None });
+            }
+        }
+        Ok(Some(found))
+    }
+}

@@ -1,0 +1,164 @@
+//! Listing an overlay's changes, and applying or discarding them.
+
+use bstr::BString;
+
+use super::mark::{MARKS, State};
+use super::write::copy_file;
+use super::{FILES, Overlay, if_present, upper_path};
+use crate::error::{Code, Error, Result};
+use crate::stream::check;
+use crate::vfs::{Changes, Kind, Pending, Provider, Writable, path};
+
+impl Changes for Overlay {
+    fn pending(&self) -> Result<Vec<Pending>> {
+        let mut changes = Vec::new();
+        for (path, mark) in self.all_marks()? {
+            check()?;
+            let after = if_present(self.upper.stat(&upper_path(&path)))?.map(|metadata| metadata.kind);
+            if (after.is_some() || mark.removed) && !State::is_at(mark.base.as_ref(), &*self.upper, &upper_path(&path))?
+            {
+                changes.push(Pending { before: mark.base.map(|base| base.kind), after, path });
+            }
+        }
+        Ok(changes)
+    }
+
+    fn source(&self) -> &dyn Provider {
+        &*self.lower
+    }
+
+    fn apply(&self, changes: &[Pending], report: &mut dyn FnMut(&Pending, Error) -> Result<()>) -> Result<()> {
+        let source = self.lower.writable().ok_or_else(|| Error::new(Code::ReadOnly, "the source can't be written"))?;
+        // A folder is emptied before it goes, and made before it is filled.
+        let (going, coming): (Vec<_>, Vec<_>) = changes.iter().partition(|change| change.after.is_none());
+        let mut applied = Vec::new();
+        let done = source.batch(&mut || {
+            for &change in going.iter().rev().chain(&coming) {
+                match check().and_then(|()| self.apply_one(source, change)) {
+                    Ok(()) => applied.push(change.clone()),
+                    Err(error) => report(change, error)?,
+                }
+            }
+            Ok(())
+        });
+        // Only what is safely in the source is forgotten. The rest is found to be there already by the next run.
+        done.and_then(|()| self.forget(&applied))?;
+        // Undoing an earlier turn would now change the overlay and leave the source as it is, which is no undoing.
+        self.upper.history().filter(|_| !applied.is_empty()).map_or(Ok(()), |history| history.prune(b"/", 0).map(drop))
+    }
+
+    fn discard(&self, changes: &[Pending]) -> Result<()> {
+        for change in changes.iter().filter(|change| change.before.is_some()) {
+            for folder in path::ancestors(&change.path).skip(1) {
+                let is_discarded = changes.binary_search_by(|other| other.path.as_slice().cmp(folder)).is_ok();
+                if !is_discarded
+                    && if_present(self.upper.stat(&upper_path(folder)))?.is_some_and(|now| !now.is_folder())
+                {
+                    return Err(Error::new(Code::Conflict, "its folder has been replaced by a file; discard that too")
+                        .at(&change.path));
+                }
+            }
+        }
+        self.forget(changes)
+    }
+}
+
+impl Overlay {
+    fn apply_one(&self, source: &dyn Writable, Pending { path, before, after }: &Pending) -> Result<()> {
+        let (lower, copy) = (&*self.lower, upper_path(path));
+        let (base, wanted) = (self.mark(path)?.and_then(|mark| mark.base), State::of(&*self.upper, &copy, true)?);
+        let present = if_present(lower.stat(path))?.map(|metadata| metadata.kind);
+        // Anything but a file's contents takes two steps to replace, and an earlier run may have made the first.
+        let in_one_step = before == after && *after != Some(Kind::Link);
+        if !State::is_at(base.as_ref(), lower, path)? && (in_one_step || present.is_some()) {
+            let message = "it has changed in the source since it was changed here";
+            let conflict = Error::new(Code::Conflict, message).hint("save what you need of it, then discard it");
+            return if State::is_at(wanted.as_ref(), lower, path)? { Ok(()) } else { Err(conflict) };
+        }
+        match present.filter(|_| !in_one_step) {
+            Some(Kind::Folder) => source.rmdir(path)?,
+            Some(_) => source.unlink(path)?,
+            None => {}
+        }
+        let Some(wanted) = wanted else { return Ok(()) };
+        self.make_source_folders(source, path::parent(path))?;
+        match wanted.kind {
+            Kind::Link => {
+                return lower
+                    .links()
+                    .ok_or_else(|| Error::unsupported("the source has no links"))?
+                    .symlink(&self.upper.read_link(&copy)?, path);
+            }
+            Kind::Folder => self.make_source_folders(source, path)?,
+            _ => copy_file((&*self.upper, &copy), (source, path), wanted.mode)?,
+        }
+        match lower.attributes() {
+            Some(attributes) if lower.stat(path)?.mode != wanted.mode => attributes.set_mode(path, wanted.mode),
+            _ => Ok(()),
+        }
+    }
+
+    fn make_source_folders(&self, source: &dyn Writable, folder: &[u8]) -> Result<()> {
+        let mut missing = Vec::new();
+        for above in path::ancestors(folder) {
+            if if_present(self.lower.stat(above))?.is_some() {
+                break;
+            }
+            missing.push(above);
+        }
+        missing.into_iter().rev().try_for_each(|above| source.mkdir(above, self.upper.stat(&upper_path(above))?.mode))
+    }
+
+    /// Lets the source show through again at these paths, which may be in any order.
+    fn forget(&self, changes: &[Pending]) -> Result<()> {
+        let upper = self.upper_writable()?;
+        let mut paths: Vec<&BString> = changes.iter().map(|change| &change.path).collect();
+        paths.sort();
+        upper.batch(&mut || {
+            for path in paths.iter().rev() {
+                check()?;
+                if if_present(self.upper.stat(&upper_path(path)))?.is_some_and(|now| !now.is_folder()) {
+                    upper.unlink(&upper_path(path))?;
+                }
+                self.remove_mark(path)?;
+                self.close_folders(path)?;
+            }
+            // Files that were copied up and never changed would hide later changes in the source.
+            if self.pending()?.is_empty() {
+                [FILES, MARKS].into_iter().try_for_each(|folder| self.remove_upper(folder))?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Drops the upper folders from `path` up that hold nothing, and brings back those that it needs.
+    fn close_folders(&self, path: &[u8]) -> Result<()> {
+        for folder in path::ancestors(path) {
+            let copy = upper_path(folder);
+            match (self.mark(folder)?, if_present(self.upper.list(&copy))?) {
+                (None, Some(entries)) if entries.is_empty() => self.upper_writable()?.rmdir(&copy)?,
+                (Some(mark), None) if mark.removed && if_present(self.lower.stat(path))?.is_some() => {
+                    self.remove_mark(folder)?
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn remove_upper(&self, folder: &[u8]) -> Result<()> {
+        let (upper, mut folders) = (self.upper_writable()?, vec![BString::from(folder)]);
+        while let Some(folder) = folders.last().cloned() {
+            let depth = folders.len();
+            for entry in if_present(self.upper.list(&folder))?.into_iter().flatten() {
+                let path = path::join(&folder, &entry.name);
+                if entry.kind == Kind::Folder { folders.push(path) } else { upper.unlink(&path)? }
+            }
+            if folders.len() == depth {
+                if_present(upper.rmdir(&folder))?;
+                folders.pop();
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,238 @@
+//! From what a pattern needs to the blocks and files that might have it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bstr::BString;
+use memchr::memmem;
+
+use super::postings::{Bitmap, sums};
+use super::{Segment, trigrams};
+use crate::error::Result;
+use crate::providers::store::file::Reader;
+use crate::providers::store::row::{self, Body};
+use crate::providers::store::sql::{Connection, Value, params};
+use crate::providers::store::{Store, blocks};
+use crate::stream::ReadAt;
+use crate::text::needs::Needs;
+use crate::vfs::{Block, Candidate, Index, Kind, path};
+
+/// A long literal is rare already, and each further trigram is a row to read.
+const MAX_TRIGRAMS: usize = 16;
+/// Looking up one block costs about as much as reading this many bytes in order.
+const BLOCK_COST: u64 = 12 * 1024;
+/// Up to this many bytes of matching blocks are handed on, so that they need not be read twice.
+const MAX_HELD: usize = 16 << 20;
+
+impl Index for Store {
+    fn candidates(&self, folder: &[u8], needs: &Needs) -> Result<Option<Vec<Candidate>>> {
+        let relative = |path: &[u8]| path::within(path, folder).map(|inner| BString::from(&inner[1..]));
+        let whole = |path: &[u8], body: Body| {
+            Some(Candidate {
+                path: relative(path)?,
+                file: Some(Arc::new(Reader { store: self.clone(), body })),
+                blocks: None,
+            })
+        };
+        self.access.snapshot(|sql| {
+            let Some(ids) = sql
+                .possible_blocks(needs)?
+                .filter(|ids| sql.holds_more_than(folder, ids.len() as u64 * BLOCK_COST).unwrap_or(true))
+            else {
+                let files = sql.subtree(folder)?.into_iter().filter(|(_, row)| row.kind == Kind::File);
+                return Ok(Some(files.filter_map(|(path, row)| whole(&path, row.body)).collect()));
+            };
+            let body = |row: &[Value]| {
+                (row::path_of(row[0].bytes()), Body { content: row[1].int(), size: row[2].count(), plain: false })
+            };
+            let unindexed = sql.rows("SELECT place, content, size FROM grasp_files WHERE plain = 0", &[], body)?;
+            let mut found: Vec<Candidate> = unindexed.iter().filter_map(|(path, body)| whole(path, *body)).collect();
+
+            let hits = sql.matching_blocks(&ids, needs)?;
+            let contents: Vec<i64> = hits.keys().copied().collect();
+            let query = "SELECT place, content, size, plain FROM grasp_files WHERE content IN";
+            sql.query_in(query, &contents, &mut |row| {
+                let (path, body) = body(row);
+                let Some((path, hits)) = relative(&path).zip(hits.get(&body.content)).filter(|_| row[3].int() != 0)
+                else {
+                    return Ok(());
+                };
+                let clipped =
+                    |(block, _): &Hit| Block { range: block.range.start..block.range.end.min(body.size), ..*block };
+                let blocks = hits.iter().map(clipped).filter(|block| !block.range.is_empty()).collect();
+                let file = Arc::new(Held { hits: hits.clone(), rest: Reader { store: self.clone(), body } });
+                found.push(Candidate { path, file: Some(file), blocks: Some(blocks) });
+                Ok(())
+            })?;
+            Ok(Some(found))
+        })
+    }
+}
+
+/// A block that has what is needed, with its text if there was room to keep it.
+type Hit = (Block, Option<Vec<u8>>);
+
+impl dyn Connection + '_ {
+    /// The ids of the blocks that the index can't rule out, or `None` if it can rule out none.
+    fn possible_blocks(&mut self, needs: &Needs) -> Result<Option<Vec<i64>>> {
+        if !narrows(needs) {
+            return Ok(None);
+        }
+        let (segments, mut ids) = (Segment::all(self)?, Vec::new());
+        for segment in &segments {
+            let mut possible = Bitmap::filled(segment.blocks, true);
+            self.narrow(segment, needs, &mut possible)?;
+            if !possible.is_empty() {
+                self.query(
+                    "SELECT ids FROM grasp_segments WHERE first_id = ?",
+                    params![segment.first_id],
+                    &mut |row| {
+                        ids.extend(
+                            sums(row[0].bytes())
+                                .enumerate()
+                                .filter(|(position, _)| possible.contains(*position))
+                                .map(|(_, id)| id as i64),
+                        );
+                        Ok(())
+                    },
+                )?;
+            }
+        }
+        let indexed = segments.last().map_or(0, |last| last.last_id);
+        ids.append(&mut self.rows("SELECT id FROM grasp_blocks WHERE id > ?", params![indexed], |row| row[0].int())?);
+        Ok(Some(ids))
+    }
+
+    /// Takes out of `possible` the blocks that lack a trigram that is needed.
+    fn narrow(&mut self, segment: &Segment, needs: &Needs, possible: &mut Bitmap) -> Result<()> {
+        match needs {
+            Needs::Nothing => {}
+            Needs::Literal { bytes, .. } => {
+                for hash in trigrams(bytes).step_by(bytes.len() / MAX_TRIGRAMS + 1) {
+                    if possible.is_empty() {
+                        break;
+                    }
+                    let find = |row: &[Value]| Bitmap::find(row[0].bytes(), hash, segment.blocks);
+                    let found =
+                        self.row("SELECT data FROM grasp_postings WHERE id = ?", params![segment.shard(hash)], find)?;
+                    possible.combine(&found.unwrap_or_else(|| Bitmap::filled(segment.blocks, false)), |a, b| a & b);
+                }
+            }
+            Needs::All(parts) => parts.iter().try_for_each(|part| self.narrow(segment, part, possible))?,
+            Needs::Any(parts) => {
+                let before = std::mem::replace(possible, Bitmap::filled(segment.blocks, false));
+                for part in parts {
+                    let mut branch = before.clone();
+                    crate::stream::check().and_then(|()| self.narrow(segment, part, &mut branch))?;
+                    possible.combine(&branch, |a, b| a | b);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the files below `folder` come to more than `bytes`, counting each as a block at least.
+    fn holds_more_than(&mut self, folder: &[u8], bytes: u64) -> Result<bool> {
+        let (mut total, mut limit) = (0, 64);
+        while total <= bytes {
+            let mut counted = Vec::new();
+            for [from, to] in row::ranges(folder) {
+                let query = "SELECT size FROM grasp_files WHERE place >= ? AND place < ? LIMIT ?";
+                counted
+                    .push(self.rows(query, params![&from[..], &to[..], limit], |row| row[0].count().max(BLOCK_COST))?);
+            }
+            total = counted.iter().flatten().sum();
+            if counted.iter().all(|sizes| (sizes.len() as u64) < limit) {
+                break;
+            }
+            limit *= 4;
+        }
+        Ok(total > bytes)
+    }
+
+    /// Reads the blocks, and returns by content those that really have what is needed.
+    fn matching_blocks(&mut self, ids: &[i64], needs: &Needs) -> Result<BTreeMap<i64, Arc<Vec<Hit>>>> {
+        let (mut hits, mut held, mut text) = (BTreeMap::<i64, Vec<Hit>>::new(), 0, Vec::new());
+        let mut check = Check::new(needs);
+        let query = "SELECT b.content, b.start, b.size, b.lines_before, COALESCE(s.data, b.data) FROM grasp_blocks b
+            LEFT JOIN grasp_blocks s ON s.id = b.source WHERE b.id IN";
+        self.query_in(query, ids, &mut |row| {
+            text.clear();
+            blocks::unpack(row[4].bytes(), row[2].count() as usize, &mut text)?;
+            if check.passes(&text) {
+                held += text.len();
+                let block =
+                    Block { range: row[1].count()..row[1].count() + row[2].count(), lines_before: row[3].count() };
+                hits.entry(row[0].int()).or_default().push((block, (held < MAX_HELD).then(|| text.clone())));
+            }
+            Ok(())
+        })?;
+        hits.values_mut().for_each(|hits| hits.sort_by_key(|(block, _)| block.range.start));
+        Ok(hits.into_iter().map(|(content, hits)| (content, Arc::new(hits))).collect())
+    }
+}
+
+/// Whether any block could be ruled out.
+fn narrows(needs: &Needs) -> bool {
+    match needs {
+        Needs::Nothing => false,
+        Needs::Literal { bytes, .. } => bytes.len() >= 3,
+        Needs::All(parts) => parts.iter().any(narrows),
+        Needs::Any(parts) => parts.iter().all(narrows),
+    }
+}
+
+/// Looks for the needed literals in a block, which is far cheaper than finding its file.
+struct Check<'a> {
+    needs: &'a Needs,
+    lower: Vec<u8>,
+}
+
+impl<'a> Check<'a> {
+    fn new(needs: &'a Needs) -> Check<'a> {
+        Check { needs, lower: Vec::new() }
+    }
+
+    fn passes(&mut self, text: &[u8]) -> bool {
+        self.lower.clear();
+        self.meets(self.needs, text)
+    }
+
+    fn meets(&mut self, needs: &Needs, text: &[u8]) -> bool {
+        match needs {
+            Needs::Nothing => true,
+            Needs::Literal { bytes, fold: false } => memmem::find(text, bytes).is_some(),
+            Needs::Literal { bytes, fold: true } => {
+                if self.lower.is_empty() {
+                    self.lower.extend(text.iter().map(u8::to_ascii_lowercase));
+                }
+                memmem::find(&self.lower, &bytes.to_ascii_lowercase()).is_some()
+            }
+            Needs::All(parts) => parts.iter().all(|part| self.meets(part, text)),
+            Needs::Any(parts) => parts.iter().any(|part| self.meets(part, text)),
+        }
+    }
+}
+
+/// A file of which some blocks are in memory already.
+struct Held {
+    hits: Arc<Vec<Hit>>,
+    rest: Reader,
+}
+
+impl ReadAt for Held {
+    fn read_at(&self, buffer: &mut Vec<u8>, offset: u64, len: usize) -> Result<usize> {
+        match self.hits.get(self.hits.partition_point(|(block, _)| block.range.end <= offset)) {
+            Some((block, Some(text))) if block.range.start <= offset => text.read_at(
+                buffer,
+                offset - block.range.start,
+                len.min(self.rest.body.size.saturating_sub(offset) as usize),
+            ),
+            _ => self.rest.read_at(buffer, offset, len),
+        }
+    }
+
+    fn size(&self) -> Result<u64> {
+        self.rest.size()
+    }
+}

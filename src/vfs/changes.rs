@@ -1,0 +1,44 @@
+//! What an overlay holds, and settling it.
+
+use bstr::BString;
+
+use super::{Kind, Provider};
+use crate::error::Result;
+
+/// A provider whose writes wait to be applied to a source.
+pub trait Changes {
+    /// How it differs from what its source was, in byte order of the paths.
+    fn pending(&self) -> Result<Vec<Pending>>;
+
+    /// The source, with no change laid over it.
+    fn source(&self) -> &dyn Provider;
+
+    /// Makes these changes in the source, and forgets them. One that fails, as when the source has changed meanwhile,
+    /// is passed to `report` and stays pending. It can be run again after an interruption.
+    fn apply(&self, changes: &[Pending], report: &mut dyn FnMut(&Pending, crate::Error) -> Result<()>) -> Result<()>;
+
+    /// Forgets these changes.
+    fn discard(&self, changes: &[Pending]) -> Result<()>;
+}
+
+/// One changed path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pending {
+    /// Where.
+    pub path: BString,
+    /// What the source had there when it was first changed.
+    pub before: Option<Kind>,
+    /// What is there now.
+    pub after: Option<Kind>,
+}
+
+impl Pending {
+    /// `A`, `M` or `D`.
+    pub fn letter(&self) -> char {
+        match (self.before, self.after) {
+            (None, _) => 'A',
+            (_, None) => 'D',
+            _ => 'M',
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! `:cow` and `changes`, `bind`, and `cache`.
+
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use grasp::providers::cache::Cache;
+use grasp::providers::memory::Memory;
+use grasp::providers::overlay::Overlay;
+use grasp::providers::store;
+use grasp::vfs::conformance::{check_reading, check_writing};
+use grasp::{Error, Mount, Namespace};
+
+use crate::support::{Run, Sandbox};
+use crate::{parity, providers};
+
+const COW: &str = "/w:src:cow";
+const WORK: &str =
+    "echo new > added; echo more >> edit; rm gone; mv dir moved; chmod +x mode; touch same; ln -s edit link
+    printf 'a\\0b' > 'odd \"name'; rm empty; rm swap; mkdir swap; echo in > swap/f; sed -i '$d' noeol";
+const SHOW: &str = "find . -type f -printf '%p %m ' -exec cksum {} ';' -o -printf '%p %y %l\\n'";
+
+fn project() -> Sandbox {
+    let sandbox = Sandbox::new();
+    for folder in ["src", "direct"] {
+        for name in ["edit", "gone", "dir/a", "dir/sub/b", "mode", "same", "swap"] {
+            sandbox.write(&format!("{folder}/{name}"), format!("{name}\n"));
+        }
+        sandbox.write(&format!("{folder}/empty"), "");
+        sandbox.write(&format!("{folder}/noeol"), "one\r\ntwo\r\nthree");
+    }
+    sandbox
+}
+
+/// A project with [`WORK`] done in its overlay, and how its source looked before and should look after.
+fn worked() -> (Sandbox, String, String) {
+    let sandbox = project();
+    let before = sandbox.script(&["/w:src"], SHOW).ok();
+    let after = sandbox.script(&["/w:direct"], &format!("{WORK}\n{SHOW}")).ok();
+    sandbox.script(&[COW], WORK).ok();
+    (sandbox, before, after)
+}
+
+#[test]
+fn an_overlay_and_a_cache_conform() {
+    let memory = || Arc::new(Memory::new(1 << 24));
+    check_writing(&Overlay::new(memory(), memory())).unwrap();
+    check_writing(&Cache::new(Box::new(move || Ok(memory())), Duration::from_secs(60), None, "test")).unwrap();
+    let (sandbox, ..) = worked();
+    let lower = Arc::new(grasp::providers::host::HostFolder::open(&sandbox.path("src")).unwrap());
+    assert_eq!(check_reading(&Overlay::new(lower, memory())).unwrap(), 9);
+}
+
+#[test]
+fn an_overlay_behaves_as_a_folder() {
+    providers::compare_with_a_folder(&|| "lower:cow=memfs".into(), true);
+}
+
+#[test]
+fn random_work_applied_in_rounds_equals_the_same_work_done_directly() {
+    let sandbox = Sandbox::new();
+    ["real/a", "lower/a"].iter().for_each(|file| sandbox.write(file, "x\n"));
+    for seed in 0..6 {
+        let script = providers::random_work(seed, false);
+        assert_eq!(sandbox.script(&["/w:lower:cow"], &script).ok(), sandbox.script(&["/w:real"], &script).ok());
+        assert_eq!(sandbox.script(&["/w:lower:cow", "--admin"], "changes apply; changes").ok(), "");
+        assert_eq!(sandbox.script(&["/w:lower"], SHOW).ok(), sandbox.script(&["/w:real"], SHOW).ok());
+    }
+}
+
+#[test]
+fn parity_on_an_overlay() {
+    parity::compare(Some(&|| "data:cow=o.db".into()), 7);
+}
+
+#[test]
+fn changes_last_between_runs_and_leave_the_source_alone_until_applied() {
+    let (sandbox, before, after) = worked();
+    let listed = "A /w/added\nD /w/dir/a\nD /w/dir/sub/b\nM /w/edit\nD /w/empty\nD /w/gone\nA /w/link\nM /w/mode\nA /w/moved/a\n\
+        A /w/moved/sub/b\nM /w/noeol\nA /w/odd \"name\nM /w/swap\nA /w/swap/f\n";
+    assert_eq!(sandbox.script(&[COW], "changes").ok(), listed);
+    assert_eq!((sandbox.script(&[COW], SHOW).ok(), sandbox.script(&["/w:src"], SHOW).ok()), (after.clone(), before));
+    sandbox.script(&[COW], "changes apply").fails_with("only an admin");
+    assert_eq!(sandbox.script(&[COW, "--admin"], "changes apply; changes").ok(), "");
+    assert_eq!(sandbox.script(&["/w:src"], SHOW).ok(), after);
+    sandbox.script(&[COW], "undo").fails_with("nothing to undo");
+}
+
+#[test]
+fn git_applies_the_diff() {
+    let (sandbox, _, after) = worked();
+    sandbox.write("patch", sandbox.script(&[COW], "changes diff").stdout);
+    Run::of(
+        sandbox
+            .prepare(Command::new("git").args(["apply", "--whitespace=nowarn", "../patch"]))
+            .current_dir(sandbox.path("src")),
+    )
+    .ok();
+    assert_eq!(sandbox.script(&["/w:src"], SHOW).ok(), after);
+    // What is in the source already, as after an interrupted run, is no conflict.
+    assert_eq!(sandbox.script(&[COW, "--admin"], "changes apply; changes").ok(), "");
+}
+
+#[test]
+fn some_paths_can_be_settled_and_a_changed_source_is_refused() {
+    let (sandbox, before, _) = worked();
+    sandbox.write("src/edit", "EDIT\n");
+    sandbox
+        .script(&[COW, "--admin"], "changes apply edit moved/sub")
+        .fails_with("/w/edit: it has changed in the source");
+    assert_eq!((sandbox.read("src/edit"), sandbox.read("src/moved/sub/b")), ("EDIT\n".into(), "dir/sub/b\n".into()));
+    assert_eq!(
+        sandbox.script(&[COW], "changes discard dir/sub/b; find dir; changes dir moved").ok(),
+        "dir\ndir/sub\ndir/sub/b\nD /w/dir/a\nA /w/moved/a\n"
+    );
+    sandbox.script(&[COW], "changes discard nonesuch").fails_with("No such file");
+    sandbox.script(&["/w:src"], "echo edit > edit; rm -r moved").ok();
+    assert_eq!(sandbox.script(&[COW], &format!("changes discard; {SHOW}")).ok(), before);
+}
+
+#[test]
+fn undo_works_on_an_overlay() {
+    let (sandbox, before, _) = worked();
+    assert!(sandbox.script(&[COW], "undo").ok().contains("/w/gone\n"));
+    assert_eq!(sandbox.script(&[COW], &format!("changes; {SHOW}")).ok(), before);
+}
+
+#[test]
+fn a_union_reads_from_the_first_and_writes_to_the_first_writable() {
+    let sandbox = project();
+    let script = "mkdir /tmp/top; echo top > /tmp/top/edit; bind -b /tmp/top /w; cat edit gone; echo n > dir/new; find /tmp/top -type f";
+    assert_eq!(sandbox.script(&["/w:src:ro"], script).ok(), "top\ngone\n/tmp/top/dir/new\n/tmp/top/edit\n");
+    sandbox.script(&["/w:src:ro"], "bind -a /tmp /w; echo x >> edit").fails_with("Read-only");
+    sandbox.script(&["/w:src", "/w/dir:src/dir:ro"], "bind /w /again; rm /again/dir/a").fails_with("Read-only");
+}
+
+#[test]
+fn a_cache_serves_until_written_through() {
+    let sandbox = project();
+    sandbox.write(
+        "c.toml",
+        "[[mount]]\npath = '/c'\nsource = 'src'\ncache = '5m'\n[[mount]]\npath = '/raw'\nsource = 'src'",
+    );
+    let script = "cat edit; echo raw > /raw/edit; cat edit; echo own >> edit; cat edit";
+    assert_eq!(sandbox.script(&["--config=c.toml"], script).ok(), "edit\nedit\nraw\nown\n");
+}
+
+#[test]
+fn a_cache_in_a_store_stands_in_for_a_source_that_is_down() {
+    let (sandbox, up) = (project(), Arc::new(AtomicBool::new(true)));
+    let call = |command: &str| {
+        let (up, folder) = (up.clone(), sandbox.path("src"));
+        let connect: grasp::vfs::Connect = Box::new(move || match up.load(Ordering::Relaxed) {
+            true => Ok(Arc::new(grasp::providers::host::HostFolder::open(&folder)?)),
+            false => Err(Error::unavailable("connection refused")),
+        });
+        let store = store::opener("cache.db", &sandbox.path("")).unwrap()().unwrap();
+        let cache = Cache::new(connect, Duration::ZERO, Some(store), "test");
+        Namespace::builder().mount_custom(Mount::new("/c", Arc::new(cache))).build().unwrap().session().call(command)
+    };
+    let fresh = call("ls dir; cat dir/a");
+    up.store(false, Ordering::Relaxed);
+    let stale = call("ls dir; cat dir/a");
+    assert_eq!((stale.stdout, stale.exit_code), (fresh.stdout, 0));
+    assert!(stale.stderr.to_string().contains("cached copy"));
+    assert_eq!(call("cat edit").errors[0].kind, "unavailable");
+}
