@@ -4,6 +4,8 @@ pub mod bytes;
 pub mod files;
 pub mod jq;
 pub mod mounts;
+pub mod system;
+pub mod awk;
 pub mod search;
 pub mod sed;
 pub mod system;
@@ -18,6 +20,7 @@ const GROUPS: &[&[Command]] = &[
     system::COMMANDS,
     files::COMMANDS,
     jq::COMMANDS,
+    awk::COMMANDS,
     search::COMMANDS,
     sed::COMMANDS,
     text::COMMANDS,
