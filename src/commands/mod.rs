@@ -6,6 +6,7 @@ pub mod jq;
 pub mod mounts;
 pub mod system;
 pub mod awk;
+pub mod calc;
 pub mod search;
 pub mod sed;
 pub mod system;
@@ -21,6 +22,7 @@ const GROUPS: &[&[Command]] = &[
     files::COMMANDS,
     jq::COMMANDS,
     awk::COMMANDS,
+    calc::COMMANDS,
     search::COMMANDS,
     sed::COMMANDS,
     text::COMMANDS,

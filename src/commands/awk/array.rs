@@ -109,7 +109,8 @@ impl Array {
 
     /// Makes the pieces its only elements, numbered from `first`. A list that it already was is written over.
     pub fn fill<'t>(&mut self, first: i64, pieces: impl ExactSizeIterator<Item = &'t [u8]>) -> Result<()> {
-        let in_place = self.elements.keys().zip(first..).take_while(|(key, at)| **key == OwnedKey::Integer(*at)).count();
+        let in_place =
+            self.elements.keys().zip(first..).take_while(|(key, at)| **key == OwnedKey::Integer(*at)).count();
         self.elements.truncate(in_place.min(pieces.len()));
         for (index, piece) in pieces.enumerate() {
             if index == self.elements.len() {
@@ -152,12 +153,18 @@ impl Array {
                 (b"@val_num", _) => (0, value.number() + 0.0, text_of(value)),
                 (b"@val_type", Some(number)) => (0, number + 0.0, Vec::new()),
                 (b"@val_str" | b"@val_type", _) => (1, 0.0, text_of(value)),
-                _ => return Err(Error::invalid(format!("sort order `{}' is not defined", String::from_utf8_lossy(order)))),
+                _ => {
+                    return Err(Error::invalid(format!(
+                        "sort order `{}' is not defined",
+                        String::from_utf8_lossy(order)
+                    )));
+                }
             };
             ranked.push((rank, name, key));
         }
         ranked.sort_unstable_by(|(a, a_name, _), (b, b_name, _)| {
-            let order: Ordering = a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)).then_with(|| (&a.2, a_name).cmp(&(&b.2, b_name)));
+            let order: Ordering =
+                a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)).then_with(|| (&a.2, a_name).cmp(&(&b.2, b_name)));
             if descending { order.reverse() } else { order }
         });
         Ok(ranked.into_iter().map(|(_, _, key)| key.clone()).collect())
@@ -168,7 +175,9 @@ impl Array {
 fn in_hash_order(keys: Vec<OwnedKey>) -> Vec<OwnedKey> {
     const SIZES: [u32; 4] = [13, 127, 1021, 8191];
     const LONGEST_MEAN_CHAIN: usize = 2;
-    let hash = |key: &OwnedKey| key.text().iter().fold(0u32, |hash, &byte| hash.wrapping_mul(65599).wrapping_add(byte as i8 as u32));
+    let hash = |key: &OwnedKey| {
+        key.text().iter().fold(0u32, |hash, &byte| hash.wrapping_mul(65599).wrapping_add(byte as i8 as u32))
+    };
     if keys.len() > SIZES[3] as usize * LONGEST_MEAN_CHAIN {
         return keys;
     }

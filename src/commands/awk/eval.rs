@@ -36,7 +36,9 @@ impl Operator {
             }
             Operator::Divide => left / right,
             // Dividing integers is several times quicker than `fmod`.
-            Operator::Remainder if left > 0.0 && left as i64 as f64 == left && f64::from(right as i32) == right && left < 9e18 => {
+            Operator::Remainder
+                if left > 0.0 && left as i64 as f64 == left && f64::from(right as i32) == right && left < 9e18 =>
+            {
                 (left as i64 % right as i64) as f64
             }
             Operator::Remainder => left % right,
@@ -102,7 +104,12 @@ impl<'a> Machine<'a, '_> {
     }
 
     #[inline]
-    pub fn with_key<T>(&mut self, array: &'a Expr, key: &'a Expr, act: impl FnOnce(&mut Array, Key) -> Result<T>) -> Run<T> {
+    pub fn with_key<T>(
+        &mut self,
+        array: &'a Expr,
+        key: &'a Expr,
+        act: impl FnOnce(&mut Array, Key) -> Result<T>,
+    ) -> Run<T> {
         let start = self.text.len();
         let number = match key {
             Expr::Field(number) => {
@@ -142,7 +149,9 @@ impl<'a> Machine<'a, '_> {
 
     fn compute(&mut self, expr: &'a Expr) -> Run<f64> {
         Ok(match expr {
-            Expr::Arithmetic(operator, operands) => operator.apply(self.number(&operands[0])?, self.number(&operands[1])?)?,
+            Expr::Arithmetic(operator, operands) => {
+                operator.apply(self.number(&operands[0])?, self.number(&operands[1])?)?
+            }
             Expr::Field(number) => {
                 let number = self.field_number(number)?;
                 match self.record.assigned(number) {
@@ -226,7 +235,9 @@ impl<'a> Machine<'a, '_> {
                 let number = self.field_number(number)?;
                 Ok(act(self.record.get(number)?))
             }
-            Expr::Variable(it) if let Value::Text(text) | Value::Input(text) = &self.variables[self.index(*it)] => Ok(act(text)),
+            Expr::Variable(it) if let Value::Text(text) | Value::Input(text) = &self.variables[self.index(*it)] => {
+                Ok(act(text))
+            }
             _ => {
                 let start = self.push(expr)?;
                 let result = act(&self.text[start..]);
@@ -255,7 +266,9 @@ impl<'a> Machine<'a, '_> {
                 self.store(&parts[0], value.clone()).map(|()| value)?
             }
             Expr::Append(variable, _) => self.effect(expr).map(|()| self.variables[self.index(*variable)].clone())?,
-            Expr::Choose(parts) => self.truth(&parts[0]).and_then(|is_so| self.value(&parts[if is_so { 1 } else { 2 }]))?,
+            Expr::Choose(parts) => {
+                self.truth(&parts[0]).and_then(|is_so| self.value(&parts[if is_so { 1 } else { 2 }]))?
+            }
             Expr::Call(function, arguments) => self.call(*function, arguments)?,
             Expr::CallNamed(name, arguments) => match self.owned_text(name)? {
                 name if let Some(function) = self.function_named(&name) => self.call(function, arguments)?,
@@ -270,9 +283,10 @@ impl<'a> Machine<'a, '_> {
         match expr {
             Expr::Update { operator, operands, .. } => self.update(*operator, operands).map(drop),
             Expr::Assign(parts) => match &**parts {
-                [Expr::Variable(it), source @ (Expr::Field(_) | Expr::Concat(_) | Expr::Builtin(Builtin::Textual(_), _))]
-                    if self.index(*it) >= slot::FILENAME && !self.record.has_assignments() =>
-                {
+                [
+                    Expr::Variable(it),
+                    source @ (Expr::Field(_) | Expr::Concat(_) | Expr::Builtin(Builtin::Textual(_), _)),
+                ] if self.index(*it) >= slot::FILENAME && !self.record.has_assignments() => {
                     let (start, index) = (self.push(source)?, self.index(*it));
                     scalar(&mut self.variables[index])?.set_text(&self.text[start..], matches!(source, Expr::Field(_)));
                     self.text.truncate(start);
@@ -315,7 +329,9 @@ impl<'a> Machine<'a, '_> {
                 }
                 !decisive
             }
-            Expr::In(parts) => self.with_key(&parts[1], &parts[0], |array, key| Ok(array.elements.contains_key(&key)))?,
+            Expr::In(parts) => {
+                self.with_key(&parts[1], &parts[0], |array, key| Ok(array.elements.contains_key(&key)))?
+            }
             _ if expr.is_numeric() => self.number(expr)? != 0.0,
             _ => self.value(expr)?.is_true(),
         })
@@ -328,8 +344,12 @@ impl<'a> Machine<'a, '_> {
             _ => expr.is_numeric(),
         };
         match (left, right) {
-            _ if is_number(self, left) && is_number(self, right) => Ok(self.number(left)?.partial_cmp(&self.number(right)?)),
-            (_, Expr::Text(text)) if !self.regex_options.ignore_case => self.with_text(left, |left| Some(left.cmp(text))),
+            _ if is_number(self, left) && is_number(self, right) => {
+                Ok(self.number(left)?.partial_cmp(&self.number(right)?))
+            }
+            (_, Expr::Text(text)) if !self.regex_options.ignore_case => {
+                self.with_text(left, |left| Some(left.cmp(text)))
+            }
             (Expr::Field(number), Expr::Number(right)) if !self.record.has_assignments() => {
                 let number = self.field_number(number)?;
                 match whole_number(self.record.get(number)?) {
@@ -346,8 +366,14 @@ impl<'a> Machine<'a, '_> {
 
     pub fn order(&self, left: &Value, right: &Value) -> Option<Ordering> {
         match (left, right) {
-            _ if let Some(left) = left.numeric() && let Some(right) = right.numeric() => left.partial_cmp(&right),
-            _ if self.regex_options.ignore_case => Some(self.text_of(left).to_lowercase().cmp(&self.text_of(right).to_lowercase())),
+            _ if let Some(left) = left.numeric()
+                && let Some(right) = right.numeric() =>
+            {
+                left.partial_cmp(&right)
+            }
+            _ if self.regex_options.ignore_case => {
+                Some(self.text_of(left).to_lowercase().cmp(&self.text_of(right).to_lowercase()))
+            }
             (Value::Number(_), _) | (_, Value::Number(_)) => Some(self.text_of(left).cmp(&self.text_of(right))),
             _ => Some(left.bytes().cmp(right.bytes())),
         }
@@ -359,7 +385,9 @@ impl<'a> Machine<'a, '_> {
             Expr::Regex(literal) if !self.regex_options.ignore_case => Cow::Borrowed(&literal.exact),
             Expr::Regex(literal) => match literal.folded.get() {
                 Some(folded) => Cow::Borrowed(folded),
-                None => self.regex(&literal.source).map(|folded| Cow::Borrowed(literal.folded.get_or_init(|| folded)))?,
+                None => {
+                    self.regex(&literal.source).map(|folded| Cow::Borrowed(literal.folded.get_or_init(|| folded)))?
+                }
             },
             _ => {
                 let start = self.push(expr)?;
@@ -395,7 +423,9 @@ impl<'a> Machine<'a, '_> {
     pub fn store(&mut self, place: &'a Expr, value: Value) -> Run<()> {
         match place {
             Expr::Variable(variable) => self.set_variable(self.index(*variable), value),
-            Expr::Element(parts) => self.with_key(&parts[0], &parts[1], |array, key| scalar(array.element(key)?).map(|it| *it = value)),
+            Expr::Element(parts) => {
+                self.with_key(&parts[0], &parts[1], |array, key| scalar(array.element(key)?).map(|it| *it = value))
+            }
             _ => self.place(place).and_then(|place| self.store_at(&place, value)),
         }
     }

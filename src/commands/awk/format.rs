@@ -13,7 +13,8 @@ impl<'a> Machine<'a, '_> {
     /// Puts the formatted arguments on the stack of text.
     pub fn format(&mut self, arguments: &'a [Expr]) -> Run<()> {
         let values = arguments.iter().map(|it| self.value(it)).collect::<Run<SmallVec<[Value; 8]>>>()?;
-        let format = if let Value::Number(_) = values[0] { Value::text(&self.text_of(&values[0])) } else { values[0].clone() };
+        let format =
+            if let Value::Number(_) = values[0] { Value::text(&self.text_of(&values[0])) } else { values[0].clone() };
         let (mut rest, mut values) = (format.bytes(), values[1..].iter());
         let mut next = || values.next().map_or_else(|| fail("not enough arguments to satisfy format string"), Ok);
         while let Some(at) = rest.find_byte(b'%') {
@@ -52,6 +53,7 @@ impl<'a> Machine<'a, '_> {
                 Some(character) => Some(character.to_string().into_bytes()),
                 None => Some(vec![code as i64 as u8]),
             },
+            (b'c', _) if value.bytes().is_empty() => Some(vec![0]),
             (_, Value::Number(_)) => Some(self.text_of(value)),
             _ => None,
         };

@@ -15,7 +15,11 @@ use crate::text::time;
 
 impl<'a> Machine<'a, '_> {
     pub fn count_characters(&self) -> fn(&[u8]) -> usize {
-        if self.regex_options.bytes { <[u8]>::len } else { |text| if text.is_ascii() { text.len() } else { text.chars().count() } }
+        if self.regex_options.bytes {
+            <[u8]>::len
+        } else {
+            |text| if text.is_ascii() { text.len() } else { text.chars().count() }
+        }
     }
 
     #[inline(never)]
@@ -69,7 +73,9 @@ impl<'a> Machine<'a, '_> {
             (Numeric::Bits(combine), _) => {
                 let mut bits = None;
                 for argument in arguments {
-                    let number @ 0.0.. = self.number(argument)? else { return fail("bit functions take no negative values") };
+                    let number @ 0.0.. = self.number(argument)? else {
+                        return fail("bit functions take no negative values");
+                    };
                     bits = Some(bits.map_or(number as u64, |bits| combine(bits, number as u64)));
                 }
                 bits.unwrap_or(0) as f64
@@ -95,11 +101,13 @@ impl<'a> Machine<'a, '_> {
                 }
             }
             Textual::Strftime => {
-                let format = arguments.first().map_or(Ok(b"%a %b %e %H:%M:%S %Z %Y".to_vec()), |it| self.owned_text(it))?;
+                let format =
+                    arguments.first().map_or(Ok(b"%a %b %e %H:%M:%S %Z %Y".to_vec()), |it| self.owned_text(it))?;
                 let seconds = arguments.get(1).map_or(Ok(now()), |seconds| self.number(seconds))?;
-                let moment = Timestamp::from_second(seconds as i64).map_err(|_| Error::invalid("strftime: time out of range"))?;
+                let moment = Timestamp::from_second(seconds as i64)
+                    .map_err(|_| Error::invalid("strftime: time out of range"))?;
                 let zone = self.zone(arguments.get(2))?;
-                time::format(&mut self.text, &format, &moment.to_zoned(zone))?;
+                time::format(&mut self.text, &format, &moment.to_zoned_datetime(zone))?;
             }
             Textual::Typeof => {
                 let name = match self.argument(&arguments[0])? {
@@ -172,10 +180,12 @@ fn now() -> f64 {
 
 /// Reads `YYYY MM DD HH MM SS`, in which a part that is out of its range carries over.
 fn make_time(text: &[u8], zone: &TimeZone) -> Option<f64> {
-    let parts: Vec<i64> = text.to_str().ok()?.split_whitespace().map_while(|part| part.parse::<i32>().ok().map(i64::from)).collect();
+    let parts: Vec<i64> =
+        text.to_str().ok()?.split_whitespace().map_while(|part| part.parse::<i32>().ok().map(i64::from)).collect();
     let [year, month, day, hour, minute, second, ..] = parts[..] else { return None };
     let months = year * 12 + month - 1;
-    let first = jiff::civil::Date::new(months.div_euclid(12).try_into().ok()?, months.rem_euclid(12) as i8 + 1, 1).ok()?;
+    let first =
+        jiff::civil::Date::new(months.div_euclid(12).try_into().ok()?, months.rem_euclid(12) as i8 + 1, 1).ok()?;
     let offset = jiff::SignedDuration::from_secs((((day - 1) * 24 + hour) * 60 + minute) * 60 + second);
     Some(zone.to_timestamp(first.at(0, 0, 0, 0).checked_add(offset).ok()?).ok()?.as_second() as f64)
 }

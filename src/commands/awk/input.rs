@@ -58,7 +58,8 @@ fn find_end(regex: &Regex, input: &mut Input) -> Result<Option<std::ops::Range<u
         let has_more = input.buffered().len() > window || input.fetch()?;
         let text = &input.buffered()[..window.min(input.buffered().len())];
         let mut scan = regex.scan(text)?;
-        let found = std::iter::from_fn(|| scan.next_match().transpose()).find(|it| !it.as_ref().is_ok_and(|it| it.is_empty()));
+        let found =
+            std::iter::from_fn(|| scan.next_match().transpose()).find(|it| !it.as_ref().is_ok_and(|it| it.is_empty()));
         match found.transpose()? {
             Some(found) if found.end < text.len() => return Ok(Some(found)),
             found if !has_more => return Ok(found),

@@ -176,7 +176,8 @@ impl<'a, 'c> Machine<'a, 'c> {
     }
 
     pub fn regex(&self, source: &[u8]) -> Result<Arc<Regex>> {
-        Regex::new(source, self.regex_options).map_err(|error| error.about([b"invalid regexp /", source, b"/"].concat()))
+        Regex::new(source, self.regex_options)
+            .map_err(|error| error.about([b"invalid regexp /", source, b"/"].concat()))
     }
 
     #[inline]
@@ -268,7 +269,9 @@ impl<'a, 'c> Machine<'a, 'c> {
         for (case, index) in cases {
             let is_chosen = match case {
                 Some(regex @ Expr::Regex(_)) => self.regex_of(regex)?.is_match(&self.text_of(&subject))?,
-                Some(case) => self.value(case).map(|case| Comparison([false, true, false]).holds(self.order(&subject, &case)))?,
+                Some(case) => {
+                    self.value(case).map(|case| Comparison([false, true, false]).holds(self.order(&subject, &case)))?
+                }
                 None => false,
             };
             if is_chosen {
@@ -291,7 +294,8 @@ impl<'a, 'c> Machine<'a, 'c> {
         };
         // The function may be inconsistent or may fail, which the standard sorts do not allow for.
         let mut sorted: Vec<(OwnedKey, Value)> = Vec::new();
-        let elements: Vec<_> = array.borrow().elements.iter().map(|(key, value)| (key.clone(), value.clone())).collect();
+        let elements: Vec<_> =
+            array.borrow().elements.iter().map(|(key, value)| (key.clone(), value.clone())).collect();
         for element in elements {
             let (mut low, mut high) = (0, sorted.len());
             while low < high {

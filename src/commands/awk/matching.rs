@@ -17,7 +17,9 @@ impl<'a> Machine<'a, '_> {
         let splitter = match arguments.get(2) {
             Some(pattern) if by_content => Splitter::Content(self.regex_of(pattern)?.into_owned()),
             None if by_content => Splitter::Content(self.regex(self.variables[slot::FPAT].bytes())?),
-            Some(pattern @ Expr::Regex(it)) if !it.source.is_empty() => Splitter::Separator(self.regex_of(pattern)?.into_owned()),
+            Some(pattern @ Expr::Regex(it)) if !it.source.is_empty() => {
+                Splitter::Separator(self.regex_of(pattern)?.into_owned())
+            }
             Some(Expr::Regex(_)) => Splitter::Characters,
             Some(separator) => self.value(separator).and_then(|it| Ok(self.splitter(it.bytes())?))?,
             None => self.splitter(self.variables[slot::FS].bytes())?,
@@ -98,7 +100,9 @@ impl<'a> Machine<'a, '_> {
             while let Some(&byte) = rest.next() {
                 match (byte, (byte == b'\\').then(|| rest.next()).flatten()) {
                     (b'&', _) => self.text.extend_from_slice(captures.text(0, &text)),
-                    (_, Some(digit @ b'0'..=b'9')) => self.text.extend_from_slice(captures.text((digit - b'0').into(), &text)),
+                    (_, Some(digit @ b'0'..=b'9')) => {
+                        self.text.extend_from_slice(captures.text((digit - b'0').into(), &text))
+                    }
                     (_, Some(&byte)) | (byte, None) => self.text.push(byte),
                 }
             }
@@ -112,9 +116,11 @@ impl<'a> Machine<'a, '_> {
         let (start, regex) = (self.push(&arguments[0])?, self.regex_of(&arguments[1])?);
         let groups = arguments.get(2).map(|array| self.array(array)).transpose()?;
         let (text, count) = (&self.text[start..], self.count_characters());
-        let measure = |found: std::ops::Range<usize>| (count(&text[..found.start]) as f64 + 1.0, count(&text[found]) as f64);
+        let measure =
+            |found: std::ops::Range<usize>| (count(&text[..found.start]) as f64 + 1.0, count(&text[found]) as f64);
         let mut captures = Captures::default();
-        let found = if groups.is_some() { regex.scan(text)?.captures_at(0, &mut captures)? } else { regex.find(text)? };
+        let found =
+            if groups.is_some() { regex.scan(text)?.captures_at(0, &mut captures)? } else { regex.find(text)? };
         if let Some(groups) = groups {
             let mut groups = groups.borrow_mut();
             groups.elements.clear();
@@ -122,7 +128,8 @@ impl<'a> Machine<'a, '_> {
                 *groups.element(Key::Integer(number as i64))? = Value::input(&text[group.clone()]);
                 let (first, length) = measure(group);
                 for (name, value) in [("start", first), ("length", length)] {
-                    let key = [number.to_string().as_bytes(), self.variables[slot::SUBSEP].bytes(), name.as_bytes()].concat();
+                    let key =
+                        [number.to_string().as_bytes(), self.variables[slot::SUBSEP].bytes(), name.as_bytes()].concat();
                     *groups.element(Key::of(&key))? = Value::Number(value);
                 }
             }

@@ -36,7 +36,13 @@ pub fn advance(text: &[u8], start: usize, count: usize) -> usize {
 impl Splitter {
     /// Adds fields from `start` on until there are `wanted`. Returns where to go on, or `None` if that was all.
     #[inline]
-    pub fn split(&self, text: &[u8], mut start: usize, wanted: usize, fields: &mut Vec<Range<usize>>) -> Result<Option<usize>> {
+    pub fn split(
+        &self,
+        text: &[u8],
+        mut start: usize,
+        wanted: usize,
+        fields: &mut Vec<Range<usize>>,
+    ) -> Result<Option<usize>> {
         let is_blank = |byte: u8| matches!(byte, b' ' | b'\t' | b'\n');
         match self {
             _ if text.is_empty() => {}

@@ -70,13 +70,30 @@ pub struct Function {
 
 pub enum Statement {
     Expr(Expr),
-    Print { formatted: bool, arguments: Vec<Expr>, to: Option<(Redirect, Expr)> },
+    Print {
+        formatted: bool,
+        arguments: Vec<Expr>,
+        to: Option<(Redirect, Expr)>,
+    },
     Block(Vec<Statement>),
     If(Expr, Box<Statement>, Option<Box<Statement>>),
-    Loop { test_first: bool, test: Option<Expr>, step: Option<Expr>, body: Box<Statement> },
-    ForIn { variable: Expr, array: Expr, body: Box<Statement> },
+    Loop {
+        test_first: bool,
+        test: Option<Expr>,
+        step: Option<Expr>,
+        body: Box<Statement>,
+    },
+    ForIn {
+        variable: Expr,
+        array: Expr,
+        body: Box<Statement>,
+    },
     /// Each case, or `None` for the default, with the index in `body` at which it starts.
-    Switch { subject: Expr, cases: Vec<(Option<Expr>, usize)>, body: Vec<Statement> },
+    Switch {
+        subject: Expr,
+        cases: Vec<(Option<Expr>, usize)>,
+        body: Vec<Statement>,
+    },
     Delete(Expr),
     Return(Option<Expr>),
     Exit(Option<Expr>),
@@ -125,7 +142,11 @@ pub enum Expr {
     /// `v = v …`, which need not copy what `v` holds.
     Append(Variable, Vec<Expr>),
     /// `+=` and its like, `++` and `--`. A postfix one gives the old value.
-    Update { operator: Operator, operands: Box<[Expr; 2]>, gives_old: bool },
+    Update {
+        operator: Operator,
+        operands: Box<[Expr; 2]>,
+        gives_old: bool,
+    },
     Arithmetic(Operator, Box<[Expr; 2]>),
     Compare(Comparison, Box<[Expr; 2]>),
     Matches(Box<[Expr; 2]>),
@@ -138,7 +159,10 @@ pub enum Expr {
     /// `@name(…)`, with the variable that holds the function's name.
     CallNamed(Box<Expr>, Vec<Expr>),
     Builtin(Builtin, Vec<Expr>),
-    Getline { from: Option<(Redirect, Box<Expr>)>, target: Option<Box<Expr>> },
+    Getline {
+        from: Option<(Redirect, Box<Expr>)>,
+        target: Option<Box<Expr>>,
+    },
 }
 
 impl Expr {

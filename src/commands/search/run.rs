@@ -120,7 +120,14 @@ impl Search {
                 file.read_blocks(&**contents, blocks, buffer)
             }
             _ => {
-                let mut input = self.open(fs, &target, own_output).map_err(|error| error.about(&target.name))?;
+                let mut input = match self.open(fs, &target, own_output) {
+                    // grep opens a folder and fails only to read it, so it still counts and lists it.
+                    Err(error) if error.code() == Code::IsADirectory => {
+                        file.finish();
+                        return Ok(Outcome::Searched { name: target.name, text: sink.buffer, result: Err(error) });
+                    }
+                    opened => opened.map_err(|error| error.about(&target.name))?,
+                };
                 let is_small = input.fd().kind() == FdKind::File
                     && (input.buffered().len() < BINARY_PROBE
                         || input.rest()?.is_some_and(|rest| rest.size() < LARGE_FILE));

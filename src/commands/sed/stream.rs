@@ -223,7 +223,10 @@ impl<'s> Editor<'s> {
             }
             &Effect::Quit { status, prints } => {
                 self.quit = Some(status);
-                if !prints {
+                if prints {
+                    // Appending nothing still ends an unfinished last line, as `q` does.
+                    self.machine.appended.push(Appended::Text(b""));
+                } else {
                     self.machine.appended.clear();
                 }
                 return Ok(Some(prints));

@@ -45,7 +45,9 @@ fn assignment(place: Expr, value: Expr) -> Expr {
         _ => false,
     };
     match (&place, value) {
-        (Expr::Variable(variable), Expr::Concat(mut parts)) if is_same(&place, &parts[0]) && parts.iter().all(is_pure) => {
+        (Expr::Variable(variable), Expr::Concat(mut parts))
+            if is_same(&place, &parts[0]) && parts.iter().all(is_pure) =>
+        {
             Expr::Append(*variable, parts.split_off(1))
         }
         (_, value) => Expr::Assign(Box::new([place, value])),
@@ -85,7 +87,8 @@ impl Parser {
 
     pub(super) fn expression(&mut self) -> Result<Expr> {
         self.nested(|parser| {
-            let condition = parser.joined("||", Expr::Any, |parser| parser.joined("&&", Expr::All, Parser::membership))?;
+            let condition =
+                parser.joined("||", Expr::Any, |parser| parser.joined("&&", Expr::All, Parser::membership))?;
             if !parser.eat("?") {
                 return Ok(condition);
             }
@@ -96,7 +99,12 @@ impl Parser {
         })
     }
 
-    fn joined(&mut self, word: &str, join: fn(Vec<Expr>) -> Expr, part: fn(&mut Parser) -> Result<Expr>) -> Result<Expr> {
+    fn joined(
+        &mut self,
+        word: &str,
+        join: fn(Vec<Expr>) -> Expr,
+        part: fn(&mut Parser) -> Result<Expr>,
+    ) -> Result<Expr> {
         let mut parts = vec![self.nested_part(part)?];
         while self.eat(word) {
             self.skip_newlines();
@@ -150,7 +158,8 @@ impl Parser {
     }
 
     fn concatenation(&mut self) -> Result<Expr> {
-        let sum = |parser: &mut Parser| parser.chain(&["+", "-"], |parser| parser.chain(&["*", "/", "%"], Parser::unary));
+        let sum =
+            |parser: &mut Parser| parser.chain(&["+", "-"], |parser| parser.chain(&["*", "/", "%"], Parser::unary));
         let mut parts = vec![self.nested_part(sum)?];
         while match self.peek() {
             Token::Word(word) => matches!(*word, "$" | "(" | "!" | "++" | "--" | "@"),
@@ -176,7 +185,11 @@ impl Parser {
         if !matches!(word, "!" | "-" | "+") {
             let base = self.postfix()?;
             let is_power = self.eat("^") || self.eat("**");
-            return Ok(if is_power { Expr::Arithmetic(Operator::Power, Box::new([base, self.nested(Parser::unary)?])) } else { base });
+            return Ok(if is_power {
+                Expr::Arithmetic(Operator::Power, Box::new([base, self.nested(Parser::unary)?]))
+            } else {
+                base
+            });
         }
         self.at += 1;
         let sign = if word == "-" { -1.0 } else { 1.0 };
@@ -196,7 +209,9 @@ impl Parser {
         }
         self.at += 1;
         Ok(match update {
-            Some(operator) => Expr::Update { operator, operands: Box::new([place, self.expression()?]), gives_old: false },
+            Some(operator) => {
+                Expr::Update { operator, operands: Box::new([place, self.expression()?]), gives_old: false }
+            }
             None if word == "=" => assignment(place, self.expression()?),
             None => step(word, place, true),
         })
@@ -204,7 +219,9 @@ impl Parser {
 
     pub(super) fn primary(&mut self) -> Result<Expr> {
         let token = self.peek().clone();
-        if !matches!(token, Token::Word("(" | "$" | "++" | "--" | "getline" | "@")) && matches!(token, Token::Word(_) | Token::End) {
+        if !matches!(token, Token::Word("(" | "$" | "++" | "--" | "getline" | "@"))
+            && matches!(token, Token::Word(_) | Token::End)
+        {
             return Err(self.unexpected());
         }
         self.at += 1;
@@ -218,7 +235,10 @@ impl Parser {
             Token::Name(name) | Token::Call(name) if let Some((function, least, most)) = builtin(&name) => {
                 let arguments = if self.eat("(") { self.bracketed(")")? } else { Vec::new() };
                 if !(least..=most).contains(&arguments.len()) {
-                    return Err(Error::invalid(format!("{} is invalid as number of arguments for {name}", arguments.len())));
+                    return Err(Error::invalid(format!(
+                        "{} is invalid as number of arguments for {name}",
+                        arguments.len()
+                    )));
                 }
                 Expr::Builtin(function, arguments)
             }

@@ -11,7 +11,8 @@ use crate::text::regex::Options;
 pub fn parse(source: &[u8], regex_options: Options) -> Result<Program> {
     let program = Program { globals: SPECIAL_NAMES.map(String::from).to_vec(), ..Program::default() };
     let tokens = lex::tokens(source)?;
-    let mut parser = Parser { tokens, at: 0, program, regex_options, locals: None, depth: 0, loops: 0, in_print: false };
+    let mut parser =
+        Parser { tokens, at: 0, program, regex_options, locals: None, depth: 0, loops: 0, in_print: false };
     parser.items().map_err(|error| lex::error_at(parser.tokens[parser.at].1, error))?;
     Ok(parser.program)
 }
