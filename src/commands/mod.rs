@@ -9,7 +9,6 @@ pub mod awk;
 pub mod calc;
 pub mod search;
 pub mod sed;
-pub mod system;
 pub mod text;
 
 use crate::command::{Command, Registry};

@@ -217,6 +217,7 @@ impl<'s> Machine<'s> {
             Action::GetAppend => {
                 self.space.push(terminator);
                 self.space.extend_from_slice(&self.hold);
+                self.is_terminated = self.hold_is_terminated;
                 self.check_size()?;
             }
             Action::HoldAppend => {
