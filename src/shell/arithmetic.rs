@@ -42,6 +42,13 @@ impl Interpreter {
         }
     }
 
+    /// `$((…))`. As in bash, an error abandons the line but does not trigger `set -e`.
+    #[inline]
+    pub(super) fn arithmetic_expansion(&mut self, arithmetic: &Arithmetic) -> Flow<i64> {
+        let value = self.arithmetic(arithmetic);
+        self.attempt("", value)?.ok_or_else(|| if self.on(Setting::POSIX) { Stop::Fail } else { Stop::Abort })
+    }
+
     pub(super) fn evaluate_text(&mut self, text: &[u8]) -> Flow<i64> {
         if let Some(number) = decimal(text) {
             return Ok(number);

@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use super::flow::Flow;
+use super::variables::not_identifier;
 use super::{Interpreter, Setting};
 use crate::command::Status;
 use crate::error::{Code, Result};
 use crate::stream::{self, Descriptors, Fd, POLL, contain_panic};
-use crate::syntax::{Command, Kind, List, Name, Statement, Text};
+use crate::syntax::{Command, Kind, List, Name, Statement, Text, is_name};
 
 /// How many finished jobs are remembered for `wait`.
 const MOST_FINISHED: usize = 4096;
@@ -212,6 +213,9 @@ impl Interpreter {
     }
 
     pub(super) fn start_coprocess(&mut self, name: &Name, body: &Arc<Command>) -> Flow {
+        if !is_name(name) {
+            return Ok(self.report(not_identifier(name))?);
+        }
         let ((input, to_child), (from_child, output)) = (stream::pipe(), stream::pipe());
         let mut child = self.fork();
         child.fs.fds.set(0, Some(input));

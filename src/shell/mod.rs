@@ -112,6 +112,8 @@ struct Frame {
     line: u32,
     /// The scope of its local variables; `None` for a sourced file.
     scope: Option<u32>,
+    /// What `BASH_ARGV` shows of it.
+    arguments: Option<Arguments>,
     /// What `local -` put by.
     saved_options: Option<Options>,
 }
@@ -148,6 +150,8 @@ struct Memory {
     hashed: BTreeMap<Text, Text>,
     completions: BTreeMap<Text, Vec<Text>>,
     disabled: Vec<&'static str>,
+    /// What `ulimit -n` was set to.
+    most_descriptors: Option<u32>,
     /// `OPTIND` as `getopts` left it, and how far into that word it has read.
     option_position: (usize, usize),
 }
@@ -228,6 +232,7 @@ impl Interpreter {
     /// Sets `$0` and the positional parameters.
     pub fn set_arguments(&mut self, name: impl AsRef<[u8]>, arguments: impl IntoIterator<Item = impl AsRef<[u8]>>) {
         self.name = name.as_ref().into();
+        self.last_argument = self.name.clone();
         self.arguments = Arguments::new(arguments.into_iter().map(|argument| argument.as_ref().into()).collect());
     }
 

@@ -148,6 +148,7 @@ impl Setting {
     pub const PHYSICAL: Setting = Setting::of("physical");
     pub const PIPEFAIL: Setting = Setting::of("pipefail");
     pub const POSIX: Setting = Setting::of("posix");
+    pub const PROMPTVARS: Setting = Setting::of("promptvars");
     pub const SHIFT_VERBOSE: Setting = Setting::of("shift_verbose");
     pub const SOURCEPATH: Setting = Setting::of("sourcepath");
     pub const VARREDIR_CLOSE: Setting = Setting::of("varredir_close");
@@ -211,6 +212,10 @@ impl Options {
 
     pub fn set(&mut self, setting: Setting, on: bool) {
         self.0 = self.0 & !(1 << setting.0) | u128::from(on) << setting.0;
+        if setting == Setting::EXTDEBUG {
+            self.set(Setting::FUNCTRACE, on);
+            self.set(Setting::ERRTRACE, on);
+        }
         if setting == Setting::POSIX && on {
             self.set(Setting::EXPAND_ALIASES, true);
             self.set(Setting::INHERIT_ERREXIT, true);

@@ -157,7 +157,7 @@ impl Parser<'_> {
             return Ok(self.finish_word(parts, start));
         }
         mark_tildes(&mut parts, true);
-        let name = before.iter().map(|word| &word.source).find(|name| *name != "command" && *name != "builtin");
+        let name = before.first().map(|word| &word.source);
         let declares = name.is_some_and(|name| DECLARATIONS.iter().any(|builtin| name == *builtin));
         let takes_arrays = declares || name.is_some_and(|name| name == "eval" || name == "let");
         if takes_arrays && self.text[self.at - 1] == b'=' && self.eat("(") {

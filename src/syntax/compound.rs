@@ -188,7 +188,7 @@ impl Parser<'_> {
     fn coprocess(&mut self) -> Result<Kind> {
         self.skip_blanks();
         let (start, mut name) = (self.at, Name::new("COPROC"));
-        if !self.starts_compound() && is_name(self.raw_word()) {
+        if !self.starts_compound() && !self.raw_word().is_empty() {
             let word = self.word()?;
             self.skip_blanks();
             if self.starts_compound() {

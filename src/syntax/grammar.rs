@@ -58,6 +58,17 @@ impl Pieces {
         self.pieces.iter().map(token).collect()
     }
 
+    /// The grammar tries a keyword as an assignment before it gives up, and so blames what follows it.
+    fn misplaced_keyword(&self, blamed: Option<usize>) -> Option<usize> {
+        let index = self.pieces.iter().position(|&(_, at)| Some(at) == blamed).unwrap_or(self.pieces.len());
+        match (self.pieces[..index].last()?, self.pieces.get(index)) {
+            (&(Piece::Keyword("fi" | "done"), at), _) | (&(Piece::Keyword(_), at), Some((Piece::Command(_), _))) => {
+                Some(at)
+            }
+            _ => None,
+        }
+    }
+
     /// The commands, if nothing but single `;` and newlines stands between them. Most lists are like that.
     fn plain_list(&mut self) -> Option<List> {
         let plain = |at: usize| match self.pieces[at].0 {
@@ -139,9 +150,8 @@ impl Parser<'_> {
 
     fn program(&mut self, pieces: &Pieces) -> Result<ast::Program> {
         brush_parser::parse_tokens(&pieces.tokens(), &ParserOptions::default()).map_err(|error| {
-            if let ParseError::ParsingNear(position) = error {
-                self.at = position.index;
-            }
+            let near = if let ParseError::ParsingNear(position) = error { Some(position.index) } else { None };
+            self.at = pieces.misplaced_keyword(near).or(near).unwrap_or(self.at);
             self.unexpected()
         })
     }

@@ -15,9 +15,14 @@ pub fn statement(statement: &Statement) -> Vec<u8> {
     printer.out
 }
 
-pub fn command(command: &Command) -> Vec<u8> {
+/// A command, but of a `for` or `case` only what comes before the body.
+pub fn heading(command: &Command) -> Vec<u8> {
     let mut printer = Printer::default();
-    printer.command(command);
+    match &command.kind {
+        Kind::For(each) => _ = printer.put("for ").items(each),
+        Kind::Case { subject, .. } => _ = printer.put("case ").put(&subject.source).put(" in"),
+        _ => printer.command(command),
+    }
     printer.finish()
 }
 
@@ -163,12 +168,15 @@ impl Printer {
     }
 
     fn each(&mut self, each: &Each) -> &mut Self {
+        self.items(each).put(";").newline().body(&each.body)
+    }
+
+    fn items(&mut self, each: &Each) -> &mut Self {
         self.put(each.name.text()).put(" in ");
         match &each.words {
             Some(words) => self.words(words.iter().map(|word| &word.source), " "),
             None => self.put("\"$@\""),
-        };
-        self.put(";").newline().body(&each.body)
+        }
     }
 
     /// bash shows each `elif` as an `if` inside an `else`.

@@ -44,6 +44,10 @@ pub fn decode_one(text: &[u8], dialect: Dialect, out: &mut Vec<u8>) -> Option<us
             let (value, digits) = leading_number(text, 8, 3);
             (value as u8, digits)
         }
+        [b'x', b'{', ..] if dialect == Dialect::AnsiC => {
+            let (value, digits) = leading_number(&text[2..], 16, usize::MAX);
+            (value as u8, digits + 2 + usize::from(text.get(digits + 2) == Some(&b'}')))
+        }
         [b'x', digit, ..] if digit.is_ascii_hexdigit() => {
             let (value, digits) = leading_number(&text[1..], 16, 2);
             (value as u8, digits + 1)

@@ -57,7 +57,16 @@ pub fn compgen(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
         found.retain(|name| pattern.matches(name) == keeps);
     }
     let [prefix, suffix] = [b'P', b'S'].map(|letter| flags.value(letter).unwrap_or_default());
-    found.iter().try_for_each(|name| shell.print_line(&[prefix, name, suffix]))?;
+    found.iter_mut().for_each(|name| *name = [prefix, name, suffix].concat().into());
+    let asked = |option: &[u8]| flags.all().any(|flag| flag == (b'o', option));
+    for (option, action, always) in
+        [("plusdirs", "directory", true), ("dirnames", "directory", false), ("default", "file", false)]
+    {
+        if asked(option.as_bytes()) && (always || found.is_empty()) {
+            found.extend(names(shell, action.as_bytes(), &word)?.into_iter().filter(|name| name.starts_with(&word)));
+        }
+    }
+    found.iter().try_for_each(|name| shell.print_line(&[name]))?;
     Ok((found.is_empty() && !flags.is_empty()).into())
 }
 

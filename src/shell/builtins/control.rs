@@ -1,14 +1,14 @@
 //! Builtins that steer what runs next.
 
 use super::flags::{Flags, operands, usage};
-use crate::command::{Launch, Shell, Status};
+use crate::command::Status;
 use crate::error::{Error, Result};
 use crate::shell::execute::integer;
 use crate::shell::flow::invalid;
 use crate::shell::traps::EXIT;
 use crate::shell::{Flow, Interpreter, Setting, Stop};
 use crate::syntax::{Parser, Text};
-use crate::vfs::Access;
+use crate::vfs::{Access, path};
 
 /// The one number that `arguments` may hold. More than one abandons the line.
 pub fn sole_number(shell: &Interpreter, arguments: &[Text]) -> Flow<Result<Option<i64>>> {
@@ -104,8 +104,18 @@ pub fn exec(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
         shell.complain(invalid(name, "not found").hint(shell.advice(name)))?;
         return if stays { Ok(127) } else { Err(Stop::Exit(127)) };
     }
-    let words = words.iter().map(|word| word[..].into()).collect();
-    let status = shell.prepare(Launch { words, fs: shell.fs.clone(), environment: flags.has(b'c').then(Vec::new) })?()?;
+    let mut program = shell.clone();
+    program.distrust();
+    if flags.has(b'c') {
+        program.set_exports(Vec::new());
+    }
+    let status = match flags.value(b'a') {
+        // Only a shell can see the name that it was started by.
+        Some(shown) if matches!(path::file_name(name), b"bash" | b"sh") => {
+            program.run_own(b"bash", &[&[shown.into()], &words[1..]].concat())?
+        }
+        _ => program.run_program(words, false)?,
+    };
     shell.traps.set(EXIT, None, &shell.process);
     Err(Stop::Exit(status))
 }

@@ -117,7 +117,7 @@ fn run(shell: &mut Interpreter, flags: &Flags, request: Request, operands: &[Tex
 impl<'a> Operand<'a> {
     fn parse(text: &'a [u8], items: Option<Vec<Item>>) -> Option<Operand<'a>> {
         let length = Some(name_length(text)).filter(|length| *length > 0)?;
-        let end = length + subscript_length(&text[length..]).unwrap_or(0);
+        let end = length + subscript_length(&text[length..]).filter(|length| *length > 2).unwrap_or(0);
         let (append, value) = match &text[end..] {
             [] => (false, None),
             [b'=', value @ ..] => (false, Some(value)),
@@ -146,7 +146,7 @@ fn declare_one(shell: &mut Interpreter, request: Request, mut operand: Operand) 
         if let (Some(Subject::Element(..)), Some(value)) = (shell.referent(&operand.name), operand.value) {
             return shell.assign(&operand.name, value.into(), operand.append);
         }
-        operand.name = shell.holder(&operand.name).into_owned();
+        operand.name = shell.whole_holder(&operand.name)?.into_owned();
     }
     if !request.global {
         return apply(shell, request, operand);
@@ -163,7 +163,7 @@ fn apply(shell: &mut Interpreter, request: Request, mut operand: Operand) -> Flo
     if operand.value.is_some() || request.remove & READONLY != 0 {
         shell.writable(name)?;
     }
-    if request.add & REFERENCE != 0 {
+    if request.add & REFERENCE != 0 && request.associative.is_none() {
         return make_reference(shell, request, &operand);
     }
     let existing =
@@ -246,7 +246,7 @@ fn make_reference(shell: &mut Interpreter, request: Request, operand: &Operand) 
 }
 
 fn list(shell: &mut Interpreter, flags: &Flags, request: Request) -> Flow {
-    if flags.is_empty() && matches!(shell.builtin, "declare" | "typeset") {
+    if flags.all().all(|(letter, _)| flags.removes(letter)) && matches!(shell.builtin, "declare" | "typeset") {
         return super::settings::print_all(shell);
     }
     let mut out = Vec::new();
@@ -291,6 +291,9 @@ fn functions(shell: &mut Interpreter, flags: &Flags, request: Request, operands:
         let in_full = operands.is_empty() || flags.has(b'p');
         if !flags.has(b'F') {
             shell.print_line(&[&print::function(&name, &function.body)])?;
+        } else if !in_full && shell.on(Setting::EXTDEBUG) {
+            let file = function.file.clone().unwrap_or("main".into());
+            shell.print_line(&[text, b" ", &Text::number(function.body.line), b" ", &file])?;
         } else if !in_full {
             shell.print_line(&[text])?;
         }

@@ -103,7 +103,7 @@ fn elsewhere(shell: &Interpreter, target: &Text) -> Option<Text> {
 pub fn pwd(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     let physical =
         Flags::parse(arguments, "LP")?.0.last_of(b"LP").map_or(shell.on(Setting::PHYSICAL), |letter| letter == b'P');
-    shell.print_line(&[&if physical { shell.fs.cwd().into() } else { shell.folder() }])?;
+    shell.print_line(&[&if physical { shell.fs.real_path(b".")?[..].into() } else { shell.folder() }])?;
     Ok(0)
 }
 

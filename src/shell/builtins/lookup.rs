@@ -52,6 +52,7 @@ pub fn describe_type(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
         meanings.retain(|meaning| {
             !(flags.has(b'f') && meaning.kind == "function") && (!flags.has(b'P') || meaning.kind == "file")
         });
+        meanings.retain(|meaning| !(flags.has(b'a') && style != Some(b'P') && meaning.long.starts_with(b"hashed")));
         if meanings.is_empty() {
             return if style.is_none() { Err(invalid(name, "not found").into()) } else { Ok(1) };
         }
@@ -132,7 +133,9 @@ pub fn hash(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     }
     for_each(shell, names, |shell, name| {
         let (missing, key) = (|| invalid(name, "not found"), Name::new(name.clone()));
-        if flags.has(b't') {
+        if flags.has(b't') && flags.has(b'l') {
+            shell.print_line(&[b"builtin hash -p ", shell.memory.hashed.get(name).ok_or_else(missing)?, b" ", name])?;
+        } else if flags.has(b't') {
             let label = if names.len() > 1 { format!("{name}\t") } else { String::new() };
             shell.print_line(&[label.as_bytes(), shell.memory.hashed.get(name).ok_or_else(missing)?])?;
         } else if flags.has(b'd') {
@@ -143,8 +146,9 @@ pub fn hash(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
             let found = || {
                 shell.find_programs(name, &shell.search_path(), Access::Execute).next().map(|found| found.path(name))
             };
-            let path = flags.value(b'p').map(Text::from).or_else(found).ok_or_else(missing)?;
-            shell.memory_mut().hashed.insert(name.clone(), path);
+            let path = flags.value(b'p').map(Text::from).or_else(found);
+            shell.memory_mut().hashed.remove(name);
+            shell.memory_mut().hashed.insert(name.clone(), path.ok_or_else(missing)?);
         }
         Ok(0)
     })

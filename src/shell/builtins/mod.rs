@@ -100,7 +100,7 @@ static BUILTINS: &[Builtin] = &[
     builtin("true", |_, _| Ok(0), "", "do nothing, and succeed"),
     builtin("type", lookup::describe_type, "[-afptP] name [name ...]", "say what a name would run"),
     builtin("typeset", declare::declare, DECLARE_USAGE, "set or show variables and their attributes"),
-    builtin("ulimit", resources::ulimit, "[-SHacdfnstuv] [limit]", "show limits"),
+    builtin("ulimit", resources::ulimit, "[-SHacdfmnstuv] [limit]", "show limits"),
     builtin("umask", resources::umask, "[-p] [-S] [mode]", "set or show the permissions that new files lack"),
     builtin("unalias", aliases::unalias, "[-a] name [name ...]", "remove aliases"),
     builtin("unset", unset::unset, "[-f] [-v] [-n] [name ...]", "remove variables or functions"),

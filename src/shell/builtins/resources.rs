@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::flags::Flags;
 use crate::error::Error;
-use crate::shell::execute::{MOST_DESCRIPTORS, format_times, processor_time};
+use crate::shell::execute::{format_times, integer, processor_time};
 use crate::shell::flow::invalid;
 use crate::shell::{Flow, Interpreter};
 use crate::stream::Limit;
@@ -34,10 +34,11 @@ pub fn umask(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
 }
 
 /// The letter, the name and the unit of each resource.
-const RESOURCES: [(u8, &str, &str); 8] = [
+const RESOURCES: [(u8, &str, &str); 9] = [
     (b'c', "core file size", "blocks, "),
     (b'd', "data seg size", "kbytes, "),
     (b'f', "file size", "blocks, "),
+    (b'm', "max memory size", "kbytes, "),
     (b'n', "open files", ""),
     (b's', "stack size", "kbytes, "),
     (b't', "cpu time", "seconds, "),
@@ -45,18 +46,17 @@ const RESOURCES: [(u8, &str, &str); 8] = [
     (b'v', "virtual memory", "kbytes, "),
 ];
 
-fn limit(letter: u8) -> String {
+fn limit(shell: &Interpreter, letter: u8) -> String {
     match letter {
         b'c' => "0".into(),
-        b'n' => MOST_DESCRIPTORS.to_string(),
+        b'n' => shell.most_descriptors().to_string(),
         b'u' => Limit::Jobs.get().to_string(),
-        b'd' => (Limit::Memory.get() / 1024).to_string(),
         _ => "unlimited".into(),
     }
 }
 
 pub fn ulimit(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
-    let (flags, operands) = Flags::parse(arguments, "SHacdfnstuv")?;
+    let (flags, operands) = Flags::parse(arguments, "SHacdfmnstuv")?;
     let mut chosen: Vec<_> = RESOURCES.iter().filter(|resource| flags.has(b'a') || flags.has(resource.0)).collect();
     chosen.extend(RESOURCES.iter().filter(|resource| resource.0 == b'f').take(usize::from(chosen.is_empty())));
     for &&(letter, name, unit) in &chosen {
@@ -66,8 +66,14 @@ pub fn ulimit(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
             String::new()
         };
         match operands.first() {
-            None => shell.print_line(&[label.as_bytes(), limit(letter).as_bytes()])?,
-            Some(wanted) if wanted == limit(letter).as_str() => {}
+            None => shell.print_line(&[label.as_bytes(), limit(shell, letter).as_bytes()])?,
+            Some(wanted) if wanted == limit(shell, letter).as_str() => {}
+            Some(wanted)
+                if letter == b'n'
+                    && let Some(most) = integer(wanted).and_then(|most| most.try_into().ok()) =>
+            {
+                shell.memory_mut().most_descriptors = Some(most)
+            }
             Some(_) => {
                 return Err(Error::unsupported("cannot modify limit")
                     .about(name)

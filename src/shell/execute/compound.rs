@@ -11,7 +11,7 @@ use crate::shell::traps::DEBUG;
 use crate::shell::variables::{EXPORTED, READONLY, REFERENCE, REPLY, not_identifier};
 use crate::shell::{Function, Interpreter, Setting};
 use crate::stream;
-use crate::syntax::{Arithmetic, Arm, ArmEnd, Command, Each, Kind, List, Name, Text, Word, is_name};
+use crate::syntax::{Arithmetic, Arm, ArmEnd, Command, Each, Kind, List, Name, Text, Word, is_name, print};
 
 /// Whether a loop goes on, and its status so far.
 type Turn = Flow<ControlFlow<Status, Status>>;
@@ -35,15 +35,19 @@ impl Interpreter {
                 self.list(otherwise.as_deref().unwrap_or_default())
             }
             Kind::While { until, condition, body } => self.repeat(|shell, status| {
-                if (shell.tested(|shell| shell.list(condition))? == 0) == *until {
+                let answer = match shell.tested(|shell| shell.list(condition)) {
+                    Err(Stop::Continue(1)) if *until => 0,
+                    answer => answer?,
+                };
+                if (answer == 0) == *until {
                     return Ok(ControlFlow::Break(status));
                 }
                 shell.list(body).map(ControlFlow::Continue)
             }),
-            Kind::For(each) => self.for_each(each, command.line),
+            Kind::For(each) => self.for_each(each, command),
             Kind::Select(each) => self.select(each),
             Kind::ArithmeticFor { header, body } => self.count(header, body, command.line),
-            Kind::Case { subject, arms } => self.case(subject, arms),
+            Kind::Case { subject, arms } => self.before_clause(command).and_then(|()| self.case(subject, arms)),
             Kind::Arithmetic(expression) => {
                 Ok(self.arithmetic_command(expression)?.map_or(1, |value| (value == 0).into()))
             }
@@ -80,18 +84,11 @@ impl Interpreter {
         each.words.as_ref().map_or(Ok(self.arguments.get().to_vec()), |words| self.expand_words(words)).map(Some)
     }
 
-    fn for_each(&mut self, each: &Each, line: u32) -> Flow {
+    fn for_each(&mut self, each: &Each, command: &Arc<Command>) -> Flow {
         let Some(mut items) = self.loop_items(each)?.map(Vec::into_iter) else { return Ok(1) };
         self.repeat(|shell, status| {
             let Some(item) = items.next() else { return Ok(ControlFlow::Break(status)) };
-            shell.line = line;
-            shell.before_clause(|| {
-                let words = each
-                    .words
-                    .as_ref()
-                    .map_or(b"\"$@\"".to_vec(), |words| bstr::join(" ", words.iter().map(|word| &word.source)));
-                [b"for ", &each.name[..], b" in ", &words].concat()
-            })?;
+            shell.before_clause(command)?;
             if shell.variables.get(&each.name).is_some_and(|variable| variable.has(REFERENCE)) {
                 shell.variables.update(&each.name, |variable| variable.value = item.into())?;
             } else if let Err(stop) = shell.set(&each.name, item) {
@@ -103,11 +100,12 @@ impl Interpreter {
 
     /// Runs the DEBUG trap and traces, for the head of a compound command.
     #[inline]
-    fn before_clause(&mut self, text: impl FnOnce() -> Vec<u8>) -> Flow<()> {
-        if self.traps.is_active(DEBUG) {
-            self.run_trap(DEBUG)?;
+    fn before_clause(&mut self, command: &Arc<Command>) -> Flow<()> {
+        self.line = command.line;
+        if self.traps.any() {
+            self.announce(command)?;
         }
-        if self.on(Setting::XTRACE) { self.trace(&text()) } else { Ok(()) }
+        if self.on(Setting::XTRACE) { self.trace(&print::heading(command)) } else { Ok(()) }
     }
 
     fn count(&mut self, [first, test, step]: &[Arithmetic; 3], body: &List, line: u32) -> Flow {
@@ -149,7 +147,6 @@ impl Interpreter {
     }
 
     fn case(&mut self, subject: &Word, arms: &[Arm]) -> Flow {
-        self.before_clause(|| [b"case ", &subject.source[..], b" in"].concat())?;
         let text = self.expand_string(subject)?;
         let (mut status, mut falling) = (0, false);
         for arm in arms {
@@ -208,6 +205,9 @@ impl Interpreter {
 
     fn define(&mut self, name: &Name, body: &Arc<Command>) -> Flow {
         let flags = self.functions.get(name).map_or(0, |function| function.flags);
+        if self.on(Setting::POSIX) && !is_name(name) {
+            return Err(self.report(not_identifier(name)).map(|_| Stop::Exit(2))?);
+        }
         if name.find_byteset("$`'\"\\").is_some() {
             return Ok(self.report(not_identifier(name))?);
         }

@@ -4,7 +4,7 @@ use std::mem::replace;
 use std::sync::Arc;
 
 use crate::error::Error;
-use crate::shell::traps::RETURN;
+use crate::shell::traps::{DEBUG, RETURN};
 use crate::shell::variables::TRACE;
 use crate::shell::{Arguments, Flow, Frame, Function, Interpreter, Setting, Stop};
 use crate::syntax::{Name, Parser, Text};
@@ -37,7 +37,12 @@ impl Interpreter {
         let traced = self.on(Setting::FUNCTRACE) || function.flags & TRACE != 0;
         let traps = self.traps.enter_function(self.on(Setting::ERRTRACE), traced);
         let scope = self.variables.open_scope();
-        let result = self.in_frame(name, function.file, Some(scope.level), |shell| shell.command(&function.body));
+        let result = self.in_frame(name, function.file, Some(scope.level), |shell| {
+            if shell.traps.is_active(DEBUG) {
+                shell.run_trap(DEBUG)?;
+            }
+            shell.command(&function.body)
+        });
         self.variables.close_scope(scope);
         self.traps.restore(traps);
         (self.arguments, self.depth.loops) = (arguments, loops);
@@ -70,8 +75,13 @@ impl Interpreter {
         scope: Option<u32>,
         work: impl FnOnce(&mut Self) -> Flow,
     ) -> Flow {
+        let arguments = match scope {
+            Some(_) => self.on(Setting::EXTDEBUG).then(|| self.arguments.clone()),
+            None => Some(Arguments::new(file.iter().cloned().collect())),
+        };
         self.frames.push(Frame {
             name,
+            arguments,
             file: replace(&mut self.file, file),
             line: self.line,
             scope,

@@ -44,9 +44,6 @@ impl Interpreter {
                 continue;
             }
             status = match if parser.used_alias() { self.called(|shell| shell.list(&list)) } else { self.list(&list) } {
-                Err(Stop::Abort) if self.on(Setting::ERREXIT) && self.depth.conditions == 0 => {
-                    return Err(Stop::Exit(1));
-                }
                 Err(Stop::Abort) if whole || self.depth.subshells == 0 => 1,
                 result => result?,
             };

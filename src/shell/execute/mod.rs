@@ -18,7 +18,6 @@ use std::sync::Arc;
 pub use condition::integer;
 pub use input::streaming;
 pub use pipeline::{format_times, processor_time};
-pub use redirect::MOST_DESCRIPTORS;
 
 use super::flow::{Flow, Stop};
 use super::traps::{DEBUG, ERR};
@@ -96,6 +95,9 @@ impl Interpreter {
             Ok(status) => status.unwrap_or(1),
             Err(stop) => self.stopped(stop)?,
         };
+        if !is_leaf && self.traps.any() && !self.traps.is_running() {
+            self.current = Some(command.clone());
+        }
         self.pipe_status.clear();
         self.pipe_status.push(status);
         self.line = command.line;
@@ -132,7 +134,8 @@ impl Interpreter {
 
     /// Reports an error in expansion or assignment, which abandons the line.
     fn reported(&self, stop: Stop) -> Stop {
-        let aborts = if self.on(Setting::POSIX) && !self.on(Setting::INTERACTIVE) { Stop::Fail } else { Stop::Abort };
+        let ends = self.on(Setting::ERREXIT) || (self.on(Setting::POSIX) && !self.on(Setting::INTERACTIVE));
+        let aborts = if ends { Stop::Exit(1) } else { Stop::Abort };
         self.attempt::<()>("", Err(stop)).err().unwrap_or(aborts)
     }
 

@@ -6,7 +6,7 @@ use bstr::{BString, ByteSlice};
 
 use crate::command::{Launch, Process, Shell, Status, System};
 use crate::error::{Code, Error, Result};
-use crate::shell::variables::{DEFAULT_PATH, PATH};
+use crate::shell::variables::PATH;
 use crate::shell::{Admin, Flow, Interpreter, builtins};
 use crate::stream::Limit;
 use crate::syntax::{Name, Text};
@@ -47,7 +47,7 @@ impl Interpreter {
     }
 
     pub(in crate::shell) fn search_path(&self) -> Text {
-        self.plain(&PATH).unwrap_or(DEFAULT_PATH.into())
+        self.plain(&PATH).unwrap_or_default()
     }
 
     /// Every file of this name in the folders of `search`, in order, that allows `access`.
@@ -92,7 +92,7 @@ impl Interpreter {
         }
     }
 
-    fn run_own(&self, name: &[u8], words: &[Text]) -> Result<Status> {
+    pub(in crate::shell) fn run_own(&self, name: &[u8], words: &[Text]) -> Result<Status> {
         if let Some(command) = self.system.commands().get(name) {
             let arguments: Vec<BString> = words[1..].iter().map(|word| word[..].into()).collect();
             return command.invoke(&self.fs, self, &arguments);

@@ -12,13 +12,17 @@ use crate::vfs::WriteMode;
 
 /// Where `{name}>file` starts to look for a free number.
 const FIRST_NAMED: u32 = 10;
-/// What `ulimit -n` shows.
-pub const MOST_DESCRIPTORS: u32 = 1024;
+/// Until `ulimit -n` changes it.
+const MOST_DESCRIPTORS: u32 = 1024;
 
 /// What each changed number held before.
 type Saved = SmallVec<[(u32, Option<Fd>); 3]>;
 
 impl Interpreter {
+    pub(in crate::shell) fn most_descriptors(&self) -> u32 {
+        self.memory.most_descriptors.unwrap_or(MOST_DESCRIPTORS)
+    }
+
     /// Runs `work` under `redirects`. `None` means that one failed, and was reported.
     #[inline]
     pub(super) fn redirected(
@@ -101,7 +105,7 @@ impl Interpreter {
         };
         let number = match &redirect.descriptor {
             Descriptor::Default => u32::from(!redirect.operator.starts_with('<')),
-            Descriptor::Number(number @ ..MOST_DESCRIPTORS) => *number,
+            Descriptor::Number(number) if *number < self.most_descriptors() => *number,
             Descriptor::Number(number) => {
                 return Err(Error::from(Code::BadDescriptor).about(number.to_string()).into());
             }
@@ -127,7 +131,7 @@ impl Interpreter {
             saved.push((number, self.fs.fds.set(number, None)));
             return Ok(());
         }
-        let free = (FIRST_NAMED..MOST_DESCRIPTORS).find(|&number| self.fs.fds.get(number).is_none());
+        let free = (FIRST_NAMED..self.most_descriptors()).find(|&number| self.fs.fds.get(number).is_none());
         let number = free.ok_or_else(|| invalid(name, "Too many open files"))?;
         self.assign_to(name, Text::number(number))?;
         self.fs.fds.set(number, fd);

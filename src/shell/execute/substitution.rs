@@ -22,6 +22,12 @@ impl Interpreter {
     }
 
     pub(in crate::shell) fn substitute_text(&mut self, text: &[u8]) -> Flow<Text> {
+        if text.trim_ascii_start().starts_with(b"<")
+            && !text.contains(&b'\n')
+            && let Ok(Some(list)) = Parser::new(text, self.line).next_command()
+        {
+            return self.substitute(&list);
+        }
         self.output_of(|shell| shell.run_input(&mut Parser::new(text, shell.line), false))
     }
 

@@ -16,7 +16,11 @@ impl Interpreter {
         let prompt = self.attempt("", prompt)?.unwrap_or_default();
         let lead = characters(&prompt).next().unwrap_or_default().repeat(self.depth.trace);
         let number = self.var("BASH_XTRACEFD").and_then(|text| u32::try_from(super::integer(&text)?).ok());
-        let _ = self.fs.fds.get_or_closed(number.unwrap_or(2)).write(&[&lead, &prompt[..], text, b"\n"].concat());
+        let _ = self
+            .fs
+            .fds
+            .get_or_closed(number.filter(|&number| self.fs.fds.get(number).is_some()).unwrap_or(2))
+            .write(&[&lead, &prompt[..], text, b"\n"].concat());
         Ok(())
     }
 

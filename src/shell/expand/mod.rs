@@ -98,7 +98,7 @@ impl Interpreter {
     #[inline]
     pub(super) fn expand_value(&mut self, word: &Word) -> Flow<Value> {
         match &word.parts[..] {
-            [Part::Arithmetic(expression)] => self.arithmetic(expression).map(Value::Number),
+            [Part::Arithmetic(expression)] => self.arithmetic_expansion(expression).map(Value::Number),
             _ => self.expand_string(word).map(Value::Text),
         }
     }
@@ -186,7 +186,7 @@ impl Interpreter {
                 Part::Variable(name, _) => out.push(&self.required(name)?, origin)?,
                 Part::Parameter(parameter) => self.deeper(|shell| shell.expand_parameter(parameter, origin, out))?,
                 Part::Arithmetic(expression) => {
-                    out.push(&Text::number(self.deeper(|shell| shell.arithmetic(expression))?), origin)?
+                    out.push(&Text::number(self.deeper(|shell| shell.arithmetic_expansion(expression))?), origin)?
                 }
                 Part::Command(list) => out.push(&self.substitute(list)?, origin)?,
                 Part::Backquoted(text) => out.push(&self.substitute_text(text)?, origin)?,

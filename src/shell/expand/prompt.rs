@@ -5,19 +5,19 @@ use jiff::Timestamp;
 
 use super::fields;
 use crate::error::Result;
-use crate::shell::{Flow, Interpreter};
+use crate::shell::{Flow, Interpreter, Setting};
 use crate::syntax::{Name, Text};
 use crate::text::{escape, time};
 use crate::vfs::path;
 
 impl Interpreter {
     pub(in crate::shell) fn expand_prompt(&mut self, prompt: &[u8]) -> Flow<Text> {
-        let (mut out, mut rest) = (Text::default(), prompt);
+        let (mut out, mut rest, expands) = (Text::default(), prompt, self.on(Setting::PROMPTVARS));
         while let Some((before, after)) = rest.split_once_str("\\") {
             out.push(before);
             match self.prompt_escape(after)? {
                 Some((text, used)) => {
-                    fields::escape(&text, b"$`\\", &mut out);
+                    fields::escape(&text, if expands && after[0] != b'\\' { b"$`\\" } else { b"" }, &mut out);
                     rest = &after[used..];
                 }
                 None => {
@@ -27,7 +27,7 @@ impl Interpreter {
             }
         }
         out.push(rest);
-        self.expand_text(&out)
+        if expands { self.expand_text(&out) } else { Ok(out) }
     }
 
     /// What the escape that starts `text` stands for, and its length.
@@ -70,7 +70,7 @@ impl Interpreter {
     pub(in crate::shell) fn format_time(&self, format: &[u8], moment: Timestamp) -> Result<Vec<u8>> {
         let zone = time::zone(self.exported(&Name::new("TZ")).as_ref().map(|zone| zone.as_slice()));
         let mut out = Vec::new();
-        time::format(&mut out, format, &jiff::ZonedDateTime::new(moment, zone))?;
+        time::format(&mut out, format, &moment.to_zoned_datetime(zone))?;
         Ok(out)
     }
 }

@@ -130,7 +130,7 @@ impl Interpreter {
 
     /// `name=(…)` and `name+=(…)`.
     pub(in crate::shell) fn assign_array(&mut self, name: &Name, items: Vec<Item>, append: bool) -> Flow<()> {
-        let name = &*self.holder(name);
+        let name = &*self.whole_holder(name)?;
         self.writable(name)?;
         let (associative, mut next) = self.change_array(name, |array| {
             if !append {

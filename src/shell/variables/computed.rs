@@ -7,7 +7,7 @@ use std::time::Instant;
 use bstr::ByteSlice;
 use jiff::Timestamp;
 
-use super::{Array, Flags, INTEGER, Key, READONLY, Value, Variable};
+use super::{Array, BLANK, Flags, INTEGER, Key, READONLY, Value, Variable};
 use crate::shell::{Flow, Interpreter};
 use crate::syntax::{Name, Text, print};
 
@@ -16,13 +16,15 @@ const USER_ID: i64 = 1000;
 type Compute = fn(&mut Interpreter) -> Value;
 
 /// In order of name.
-const COMPUTED: [(&str, Flags, Compute); 25] = [
+const COMPUTED: [(&str, Flags, Compute); 27] = [
     ("BASHOPTS", READONLY, |shell| shell.options.names(false).into()),
     ("BASHPID", INTEGER, |shell| Value::Number(shell.process.id.into())),
     ("BASH_ALIASES", 0, |shell| map(shell.aliases.iter())),
+    ("BASH_ARGC", 0, |shell| Value::list(argument_lists(shell).map(|list| Text::number(list.len())))),
+    ("BASH_ARGV", 0, |shell| Value::list(argument_lists(shell).flat_map(|list| list.iter().rev().cloned()))),
     ("BASH_ARGV0", 0, |shell| shell.name.clone().into()),
     ("BASH_CMDS", 0, |shell| map(shell.memory.hashed.iter())),
-    ("BASH_COMMAND", 0, |shell| shell.current.as_deref().map(print::command).unwrap_or_default().into()),
+    ("BASH_COMMAND", 0, |shell| shell.current.as_deref().map(print::heading).unwrap_or_default().into()),
     ("BASH_LINENO", 0, |shell| Value::list(shell.call_stack().into_iter().map(|call| Text::number(call.line)))),
     ("BASH_SOURCE", 0, |shell| Value::list(shell.call_stack().into_iter().map(|call| call.file))),
     ("BASH_SUBSHELL", 0, |shell| Value::Number((shell.depth.subshells - shell.depth.unseen_subshells).into())),
@@ -72,7 +74,10 @@ pub fn is_associative(name: &Name) -> bool {
 }
 
 pub fn get(shell: &mut Interpreter, name: &Name) -> Option<Variable> {
-    find(name).map(|(_, flags, compute)| Variable::new(compute(shell), *flags))
+    find(name).map(|(_, flags, compute)| match compute(shell) {
+        Value::Unset => Variable::new(Value::Array(Arc::new(Array::new(false))), BLANK),
+        value => Variable::new(value, *flags),
+    })
 }
 
 /// Takes an assignment to a computed variable, which most of them ignore.
@@ -97,6 +102,13 @@ pub fn assign_key(shell: &mut Interpreter, name: &Name, key: &Key, text: &Text) 
         _ => {}
     }
     exists(name)
+}
+
+/// The arguments of the calls that record them, innermost first, and then an empty list for the shell itself.
+fn argument_lists(shell: &Interpreter) -> impl Iterator<Item = &[Text]> {
+    let lists = shell.frames.iter().rev().filter_map(|frame| Some(frame.arguments.as_ref()?.get()));
+    let any = lists.clone().next().is_some();
+    lists.chain(any.then_some(&[][..]))
 }
 
 fn map<'a>(entries: impl Iterator<Item = (&'a Text, &'a Text)>) -> Value {

@@ -11,8 +11,14 @@ use crate::syntax::{Kind, Parser, Text, print};
 pub const DEFAULT_PATH: &str = "/usr/bin:/bin";
 
 /// Set in every shell, whatever the environment says.
-const FIXED: [(&str, &str); 5] =
-    [("IFS", " \t\n"), ("BASH", "/bin/bash"), ("BASH_VERSION", "5.2.15(1)-release"), ("OPTERR", "1"), ("OPTIND", "1")];
+const FIXED: [(&str, &str); 6] = [
+    ("COMP_WORDBREAKS", " \t\n\"'@><=;|&(:"),
+    ("IFS", " \t\n"),
+    ("BASH", "/bin/bash"),
+    ("BASH_VERSION", "5.2.15(1)-release"),
+    ("OPTERR", "1"),
+    ("OPTIND", "1"),
+];
 
 /// Set unless the environment has them.
 const DEFAULTS: [(&str, &str); 7] = [
@@ -46,7 +52,9 @@ impl Interpreter {
         let level = text(&Name::new("SHLVL")).and_then(|level| level.to_str_lossy().parse::<i32>().ok()).unwrap_or(0);
         table.insert(Name::new("SHLVL"), Variable::new(Value::Number(i64::from(level) + 1), EXPORTED));
         table.insert(PWD.clone(), Variable::new(folder.clone().into(), EXPORTED));
-        table.entry(OLDPWD.clone()).or_insert(Variable::new(Value::Unset, EXPORTED));
+        let before = table.remove(&OLDPWD).and_then(|variable| variable.value.scalar());
+        let before = before.filter(|path| self.fs.stat(path).is_ok_and(|found| found.is_folder()));
+        table.insert(OLDPWD.clone(), Variable::new(before.map_or(Value::Unset, Value::Text), EXPORTED));
         self.set_logical_folder(&folder);
         let bytes = table.values().map(|variable| variable.value.bytes()).sum();
         self.variables = Table { current: Arc::new(table), bytes, ..Table::default() };
@@ -89,8 +97,9 @@ impl Interpreter {
         let variable = |(name, value): (BString, BString)| {
             (Name::new(&name[..]), Variable::new(Vec::from(value).into(), EXPORTED))
         };
-        self.variables =
-            Table { current: Arc::new(environment.into_iter().map(variable).collect()), ..Table::default() };
+        let mut table: NameMap<Variable> = environment.into_iter().map(variable).collect();
+        table.entry(PATH.clone()).or_insert(Variable::new(DEFAULT_PATH.into(), 0));
+        self.variables = Table { current: Arc::new(table), ..Table::default() };
         self.functions = Arc::default();
     }
 }

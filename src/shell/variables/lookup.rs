@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Key, REFERENCE, Value, Variable, computed};
+use super::{Key, REFERENCE, Value, Variable, computed, not_identifier};
 use crate::shell::Interpreter;
 use crate::shell::flow::{Flow, invalid};
 use crate::syntax::{Arithmetic, Name, Parser, Subject, Text, is_name};
@@ -50,6 +50,16 @@ impl Interpreter {
         match self.referent(name) {
             Some(Subject::Variable(name) | Subject::Element(name, _) | Subject::Elements(name, _)) => Cow::Owned(name),
             _ => Cow::Borrowed(name),
+        }
+    }
+
+    /// As [`Self::holder`], for what can't be done to a single element.
+    pub(in crate::shell) fn whole_holder<'a>(&self, name: &'a Name) -> Flow<Cow<'a, Name>> {
+        match self.referent(name) {
+            Some(Subject::Element(array, subscript)) => {
+                Err(not_identifier(format!("{array}[{}]", subscript.word.source).as_bytes()).into())
+            }
+            _ => Ok(self.holder(name)),
         }
     }
 
