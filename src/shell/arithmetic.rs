@@ -138,8 +138,17 @@ impl Interpreter {
 
     #[inline]
     fn operand(&mut self, name: &Name, key: Option<&Key>) -> Flow<i64> {
+        let number = self.variables.get(name).filter(|_| key.is_none()).and_then(|variable| match &variable.value {
+            Value::Number(number) => Some(*number),
+            Value::Text(text) => decimal(text),
+            _ => None,
+        });
+        number.map_or_else(|| self.expression_in(name, key), Ok)
+    }
+
+    /// The value of a variable or an element that may hold any expression.
+    fn expression_in(&mut self, name: &Name, key: Option<&Key>) -> Flow<i64> {
         let text = match (self.value(name)?, key) {
-            (Value::Number(number), None) => return Ok(number),
             (Value::Unset, _) if self.on(Setting::NOUNSET) => {
                 return Err(self.fail(invalid(name.text(), "unbound variable")));
             }

@@ -8,6 +8,8 @@ use crate::syntax::with_stack;
 
 pub type Flow<T = Status> = Result<T, Stop>;
 
+/// A tag of a whole word keeps the results that hold one quick to move.
+#[repr(u64)]
 pub enum Stop {
     /// With how many loops are still to leave, and the status to leave them with.
     Break(u32, Status),

@@ -282,6 +282,12 @@ impl Interpreter {
         let exited = matches!(&result, Err(stop) if !matches!(stop, Stop::Error(_)) || !self.on(Setting::INTERACTIVE));
         let stopped = matches!(&result, Err(Stop::Error(error)) if error.is_fatal());
         self.status = self.settle(result).unwrap_or_else(|error| self.report_fatal(&error));
+        if exited
+            && !stopped
+            && let Err(Stop::Exit(status)) = self.run_exit_trap()
+        {
+            self.status = status;
+        }
         Outcome { status: self.status, exited, stopped }
     }
 

@@ -19,6 +19,7 @@ pub struct Name {
 pub type NameMap<T> = hashbrown::HashMap<Name, T, BuildHasherDefault<KeyHasher>>;
 
 impl Name {
+    #[inline]
     pub fn new(text: impl Into<Text>) -> Name {
         let text = text.into();
         Name { key: key(&text), text }
@@ -62,6 +63,7 @@ impl Hash for Name {
 impl Deref for Name {
     type Target = [u8];
 
+    #[inline]
     fn deref(&self) -> &[u8] {
         &self.text
     }

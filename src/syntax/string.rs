@@ -8,46 +8,56 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 
-const INLINE: usize = 30;
+const INLINE: usize = 31;
 
 /// Bytes that are cheap to clone.
 #[derive(Clone)]
-pub struct Text(Storage);
-
-#[derive(Clone)]
-enum Storage {
-    Inline(u8, [u8; INLINE]),
-    Shared(Arc<Vec<u8>>),
+pub struct Text {
+    shared: Option<Arc<Vec<u8>>>,
+    inline: Inline,
 }
+
+/// The bytes, and last their count. It is whole words, because the interpreter moves values all the time, and an
+/// enum with a one-byte tag moves in odd pieces that stall the processor.
+#[derive(Clone, Copy)]
+#[repr(align(8))]
+struct Inline([u8; INLINE + 1]);
 
 impl Text {
     /// For constants, which must fit in place.
+    #[inline]
     pub const fn short(bytes: &[u8]) -> Text {
-        let mut buffer = [0; INLINE];
-        buffer.split_at_mut(bytes.len()).0.copy_from_slice(bytes);
-        Text(Storage::Inline(bytes.len() as u8, buffer))
+        assert!(bytes.len() <= INLINE);
+        let mut inline = Inline([0; INLINE + 1]);
+        inline.0.split_at_mut(bytes.len()).0.copy_from_slice(bytes);
+        inline.0[INLINE] = bytes.len() as u8;
+        Text { shared: None, inline }
     }
 
+    #[inline]
     pub fn number(value: impl itoa::Integer) -> Text {
         itoa::Buffer::new().format(value).into()
     }
 
     /// Appends in amortised constant time for each byte.
+    #[inline]
     pub fn push(&mut self, more: &[u8]) {
-        match &mut self.0 {
-            Storage::Inline(length, buffer) if usize::from(*length) + more.len() <= INLINE => {
-                buffer[usize::from(*length)..][..more.len()].copy_from_slice(more);
-                *length += more.len() as u8;
+        let length = usize::from(self.inline.0[INLINE]);
+        match &mut self.shared {
+            None if length + more.len() <= INLINE => {
+                self.inline.0[length..][..more.len()].copy_from_slice(more);
+                self.inline.0[INLINE] += more.len() as u8;
             }
-            Storage::Inline(..) => *self = [self, more].concat().into(),
-            Storage::Shared(bytes) => Arc::make_mut(bytes).extend_from_slice(more),
+            None => *self = [self, more].concat().into(),
+            Some(bytes) => Arc::make_mut(bytes).extend_from_slice(more),
         }
     }
 }
 
 impl Default for Text {
+    #[inline]
     fn default() -> Text {
-        Text::short(b"")
+        const { Text::short(b"") }
     }
 }
 
@@ -56,9 +66,9 @@ impl Deref for Text {
 
     #[inline]
     fn deref(&self) -> &[u8] {
-        match &self.0 {
-            Storage::Inline(length, buffer) => &buffer[..usize::from(*length)],
-            Storage::Shared(bytes) => bytes,
+        match &self.shared {
+            None => &self.inline.0[..usize::from(self.inline.0[INLINE]) & INLINE],
+            Some(bytes) => bytes,
         }
     }
 }
@@ -66,17 +76,22 @@ impl Deref for Text {
 impl From<&[u8]> for Text {
     #[inline]
     fn from(bytes: &[u8]) -> Text {
-        if bytes.len() <= INLINE { Text::short(bytes) } else { Text(Storage::Shared(Arc::new(bytes.to_vec()))) }
+        if bytes.len() <= INLINE { Text::short(bytes) } else { bytes.to_vec().into() }
     }
 }
 
 impl From<Vec<u8>> for Text {
     fn from(bytes: Vec<u8>) -> Text {
-        if bytes.len() <= INLINE { Text::short(&bytes) } else { Text(Storage::Shared(Arc::new(bytes))) }
+        if bytes.len() <= INLINE {
+            Text::short(&bytes)
+        } else {
+            Text { shared: Some(Arc::new(bytes)), ..Text::default() }
+        }
     }
 }
 
 impl From<&str> for Text {
+    #[inline]
     fn from(text: &str) -> Text {
         text.as_bytes().into()
     }
@@ -109,6 +124,7 @@ impl PartialEq for Text {
 impl Eq for Text {}
 
 impl PartialEq<str> for Text {
+    #[inline]
     fn eq(&self, other: &str) -> bool {
         **self == *other.as_bytes()
     }

@@ -150,7 +150,7 @@ impl Line {
     }
 
     fn is_blank(&self, at: usize, ifs: &Ifs) -> bool {
-        self.separator(at, ifs) > 0 && ifs.is_blank(self.text[at])
+        ifs.is_blank(self.text[at]) && self.escaped.binary_search(&at).is_err()
     }
 
     fn skip_blanks(&self, at: usize, ifs: &Ifs) -> usize {
@@ -160,7 +160,10 @@ impl Line {
     /// The field at `*at`, which moves on to the next.
     fn field(&self, at: &mut usize, ifs: &Ifs) -> &[u8] {
         let start = *at;
-        let end = (start..self.text.len()).find(|&at| self.separator(at, ifs) > 0).unwrap_or(self.text.len());
+        let mut end = ifs.find(&self.text, start);
+        while self.escaped.binary_search(&end).is_ok() {
+            end = ifs.find(&self.text, end + 1);
+        }
         let after_blanks = self.skip_blanks(end, ifs);
         *at = self.skip_blanks(after_blanks + self.separator(after_blanks, ifs), ifs);
         &self.text[start..end]

@@ -57,13 +57,7 @@ impl Interpreter {
     fn report_syntax(&self, error: &SyntaxError, whole: bool) {
         Task::with(|task| task.turn.note_error(&Error::invalid("syntax error")));
         let origin = match self.builtin {
-            _ if whole => {
-                if self.on(Setting::FROM_STRING) {
-                    "-c: "
-                } else {
-                    ""
-                }
-            }
+            _ if whole && self.on(Setting::FROM_STRING) => "-c: ",
             "eval" => "eval: ",
             _ => "",
         };

@@ -122,7 +122,7 @@ impl Interpreter {
     fn redirect_named(&mut self, name: &Text, fd: Option<Fd>, saved: &mut Saved) -> Flow<()> {
         if fd.is_none() {
             let value = match Parser::reference(name) {
-                Some(Subject::Variable(name)) => self.value(&name)?.scalar(),
+                Some(Subject::Variable(name)) => self.scalar(&name)?,
                 Some(Subject::Element(name, subscript)) => self.element(&name, &subscript)?,
                 _ => None,
             };

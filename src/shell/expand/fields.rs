@@ -13,21 +13,39 @@ use crate::text::{glob, regex};
 #[derive(Clone)]
 pub struct Ifs {
     text: Text,
-    ascii: u128,
+    /// A bit for each ASCII character.
+    ascii: [u64; 2],
 }
 
 impl Ifs {
     /// From the value of `IFS`.
     pub fn new(value: Option<Text>) -> Ifs {
         let text = value.unwrap_or(Text::short(b" \t\n"));
-        Ifs { ascii: text.iter().filter(|byte| byte.is_ascii()).fold(0, |set, byte| set | 1 << byte), text }
+        let mut ascii = [0; 2];
+        for byte in text.iter().filter(|byte| byte.is_ascii()) {
+            ascii[usize::from(byte / 64)] |= 1 << (byte % 64);
+        }
+        Ifs { ascii, text }
+    }
+
+    #[inline]
+    fn has_ascii(&self, byte: u8) -> bool {
+        self.ascii[usize::from(byte / 64 % 2)] >> (byte % 64) & 1 == 1
+    }
+
+    /// Where the first separator at or after `from` starts, or the length of `text`.
+    #[inline]
+    pub fn find(&self, text: &[u8], from: usize) -> usize {
+        let separates =
+            |at: usize| if text[at].is_ascii() { self.has_ascii(text[at]) } else { self.length_at(&text[at..]) > 0 };
+        (from..text.len()).find(|&at| separates(at)).unwrap_or(text.len())
     }
 
     /// The length of the separator that starts `text`, or 0.
     #[inline]
     pub fn length_at(&self, text: &[u8]) -> usize {
         match text.first() {
-            Some(&byte) if byte.is_ascii() => (self.ascii >> byte & 1) as usize,
+            Some(&byte) if byte.is_ascii() => self.has_ascii(byte).into(),
             Some(_) if !self.text.is_ascii() => {
                 let character = &text[..bstr::decode_utf8(text).1];
                 super::characters(&self.text).find(|separator| *separator == character).map_or(0, <[u8]>::len)
@@ -38,7 +56,7 @@ impl Ifs {
 
     #[inline]
     pub fn is_blank(&self, byte: u8) -> bool {
-        matches!(byte, b' ' | b'\t'..=b'\r') && self.ascii >> byte & 1 == 1
+        matches!(byte, b' ' | b'\t'..=b'\r') && self.has_ascii(byte)
     }
 
     /// What `"$*"` puts between words.
@@ -145,6 +163,11 @@ impl Collector {
 }
 
 #[inline]
+pub fn may_be_pattern(text: &[u8]) -> bool {
+    text.iter().any(|byte| matches!(byte, b'*' | b'?' | b'[' | b'('))
+}
+
+#[inline]
 fn append(text: &mut Text, piece: &Text) {
     if text.is_empty() { text.clone_from(piece) } else { text.push(piece) }
 }
@@ -190,27 +213,23 @@ impl Splitter {
             (self.started, self.after_blank) = (true, false);
             return Ok(());
         }
-        let (mut start, mut at) = (0, 0);
-        while origin == Origin::Expanded && at < piece.len() {
-            let length = self.ifs.length_at(&piece[at..]);
-            if length > 0 {
-                self.unquoted(field, &piece[start..at]);
-                let blank = self.ifs.is_blank(piece[at]);
-                let after_blank = blank && (self.started || self.after_blank);
-                if self.started || !(blank || self.after_blank) {
-                    self.emit(field)?;
-                }
-                (self.after_blank, start) = (after_blank, at + length);
+        let mut start = 0;
+        loop {
+            let end = if origin == Origin::Expanded { self.ifs.find(piece, start) } else { piece.len() };
+            self.unquoted(field, &piece[start..end]);
+            let Some(&separator) = piece.get(end) else { return Ok(()) };
+            let blank = self.ifs.is_blank(separator);
+            let after_blank = blank && (self.started || self.after_blank);
+            if self.started || !(blank || self.after_blank) {
+                self.emit(field)?;
             }
-            at += length.max(1);
+            (self.after_blank, start) = (after_blank, end + self.ifs.length_at(&piece[end..]));
         }
-        self.unquoted(field, &piece[start..]);
-        Ok(())
     }
 
     fn unquoted(&mut self, field: &mut Text, text: &[u8]) {
         if !text.is_empty() {
-            self.has_wildcard |= text.iter().any(|byte| matches!(byte, b'*' | b'?' | b'[' | b'('));
+            self.has_wildcard |= may_be_pattern(text);
             field.push(text);
             (self.started, self.after_blank) = (true, false);
         }

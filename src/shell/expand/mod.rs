@@ -16,7 +16,7 @@ pub use strings::change_case;
 
 use self::fields::{Collector, Origin, Purpose};
 use super::flow::{Flow, invalid};
-use super::variables::{IFS, Item, OLDPWD, Value};
+use super::variables::{IFS, Item, OLDPWD, REFERENCE, Value};
 use super::{Interpreter, Setting};
 use crate::error::Error;
 use crate::stream::Limit;
@@ -49,9 +49,19 @@ impl Interpreter {
             Form::Fixed(text) => fields.push(text.clone()),
             Form::Single => fields.push(self.expand_string(word)?),
             Form::Braces => self.expand_braces(word, fields)?,
+            Form::General if let Some(field) = self.lone_field(word) => fields.push(field),
             Form::General => self.split(fields, |shell, out| shell.expand_parts(&word.parts, Origin::Literal, out))?,
         }
         Ok(())
+    }
+
+    /// The value of an unquoted `$name`, if there is nothing in it to split or to match.
+    #[inline]
+    fn lone_field(&self, word: &Word) -> Option<Text> {
+        let [Part::Variable(name, _)] = &word.parts[..] else { return None };
+        let text = self.variables.get(name).filter(|variable| !variable.has(REFERENCE))?.value.scalar()?;
+        let ifs = self.ifs();
+        (!text.is_empty() && ifs.find(&text, 0) == text.len() && !fields::may_be_pattern(&text)).then_some(text)
     }
 
     /// Splits what `expand` collects into `fields`, and matches the patterns among them against file names.
@@ -91,6 +101,11 @@ impl Interpreter {
             (_, [Part::Double(parts)]) => &parts[..],
             (_, parts) => parts,
         };
+        self.expand_joined(parts)
+    }
+
+    #[inline]
+    fn expand_joined(&mut self, parts: &[Part]) -> Flow<Text> {
         if let [Part::Variable(name, _)] = parts { self.required(name) } else { self.collect(parts, Purpose::String) }
     }
 
@@ -146,9 +161,13 @@ impl Interpreter {
                 text.push(literal);
                 continue;
             }
-            let piece = self.collect(std::slice::from_ref(part), Purpose::String)?;
+            let piece = self.expand_joined(std::slice::from_ref(part))?;
             Limit::String.check(text.len() + piece.len())?;
-            fields::escape(&piece, if brackets > 0 && !text.ends_with(b"'") { b"[]$`\\'\"" } else { b"" }, &mut text);
+            if brackets > 0 && !text.ends_with(b"'") {
+                fields::escape(&piece, b"[]$`\\'\"", &mut text);
+            } else {
+                text.push(&piece);
+            }
         }
         Ok(text)
     }
@@ -205,12 +224,10 @@ impl Interpreter {
     /// The value of `$name`, which `set -u` requires to be set.
     #[inline]
     fn required(&mut self, name: &Name) -> Flow<Text> {
-        match self.value(name)? {
-            Value::Text(text) => Ok(text),
-            value => match value.scalar() {
-                None if self.on(Setting::NOUNSET) => Err(self.fail(invalid(name.text(), "unbound variable"))),
-                text => Ok(text.unwrap_or_default()),
-            },
+        match self.scalar(name)? {
+            Some(text) => Ok(text),
+            None if self.on(Setting::NOUNSET) => Err(self.fail(invalid(name.text(), "unbound variable"))),
+            None => Ok(Text::default()),
         }
     }
 

@@ -102,7 +102,7 @@ impl Interpreter {
 
     fn find(&mut self, subject: &Subject) -> Flow<Found> {
         let text = match subject {
-            Subject::Variable(name) => self.value(name)?.scalar(),
+            Subject::Variable(name) => self.scalar(name)?,
             Subject::Element(name, subscript) => self.element(name, subscript)?,
             Subject::Elements(name, star) => {
                 return Ok(Found::Many(self.value(name)?.into_array(false).slice(0, usize::MAX), *star));

@@ -72,6 +72,15 @@ impl Interpreter {
         }
     }
 
+    /// What `$name` gives, if it is set.
+    #[inline]
+    pub(in crate::shell) fn scalar(&mut self, name: &Name) -> Flow<Option<Text>> {
+        match self.variables.get(name) {
+            Some(variable) if !variable.has(REFERENCE) => Ok(variable.value.scalar()),
+            _ => Ok(self.value(name)?.scalar()),
+        }
+    }
+
     fn referenced_value(&mut self, name: &Name) -> Flow<Value> {
         Ok(match self.follow(name) {
             Some(Subject::Variable(target)) => {
@@ -93,7 +102,10 @@ impl Interpreter {
             self.report(invalid(name.text(), "bad array subscript"))?;
             return Ok(None);
         };
-        Ok(self.value(name)?.element(&key))
+        match self.variables.get(name) {
+            Some(variable) if !variable.has(REFERENCE) => Ok(variable.value.element(&key)),
+            _ => Ok(self.value(name)?.element(&key)),
+        }
     }
 
     /// Works out a subscript of the array `name`. `None` if it is an empty key, or an index before the start.
@@ -117,7 +129,7 @@ impl Interpreter {
     /// `test -v`.
     pub(in crate::shell) fn is_set(&mut self, reference: &[u8]) -> Flow<bool> {
         Ok(match Parser::reference(reference) {
-            Some(Subject::Variable(name)) => self.value(&name)?.scalar().is_some(),
+            Some(Subject::Variable(name)) => self.scalar(&name)?.is_some(),
             Some(Subject::Element(name, subscript)) => self.element(&name, &subscript)?.is_some(),
             Some(Subject::Elements(name, star)) => match self.value(&name)? {
                 value if value.is_associative() => {

@@ -91,6 +91,8 @@ pub struct Table {
     locals: Vec<(u32, Name)>,
     scope: u32,
     bytes: usize,
+    /// How much may be held since the limit was passed, so that the shell still works.
+    allowance: usize,
 }
 
 /// An open scope, to hand back to [`Table::close_scope`].
@@ -122,14 +124,28 @@ impl Table {
         let after = variable.value.bytes();
         self.bytes = self.bytes.saturating_sub(before) + after;
         if after > before {
-            Limit::Memory.check(self.bytes)?;
+            self.check_memory(0)?;
         }
         Ok(result)
     }
 
+    #[inline]
+    fn check_memory(&mut self, more: usize) -> Result<()> {
+        let limit = Limit::Memory.get();
+        if self.bytes + more <= limit {
+            self.allowance = 0;
+        } else if self.bytes + more > self.allowance {
+            if self.allowance == 0 {
+                self.allowance = self.bytes + limit / 1024;
+            }
+            return Err(Limit::Memory.exceeded());
+        }
+        Ok(())
+    }
+
     /// Counts memory that is held outside the table, until [`Table::release`].
     pub fn hold(&mut self, bytes: usize) -> Result<()> {
-        Limit::Memory.check(self.bytes + bytes)?;
+        self.check_memory(bytes)?;
         self.bytes += bytes;
         Ok(())
     }

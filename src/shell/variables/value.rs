@@ -117,6 +117,7 @@ impl Array {
         match (&self.elements, key) {
             (Elements::Indexed(items), Key::Index(index)) => items.get(index),
             (Elements::Indexed(_), Key::Name(_)) => None,
+            (Elements::Associative(map), Key::Name(key)) => map.entries.get(key).map(|entry| &entry.1),
             (Elements::Associative(map), key) => map.entries.get(&key.text()).map(|entry| &entry.1),
         }
     }
