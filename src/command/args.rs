@@ -27,6 +27,7 @@ pub struct Given<'a> {
 pub struct Args<'a> {
     given: SmallVec<[Given<'a>; 4]>,
     operands: SmallVec<[&'a [u8]; 4]>,
+    words: &'a [BString],
 }
 
 type Words<'a> = std::slice::Iter<'a, BString>;
@@ -34,7 +35,7 @@ type Words<'a> = std::slice::Iter<'a, BString>;
 impl<'a> Args<'a> {
     /// Parses `words`, which leave out the command's name. An option that is not in the table is an error.
     pub fn parse(options: &'static [Opt], parsing: Parsing, words: &'a [BString]) -> Result<Args<'a>> {
-        let mut args = Args::default();
+        let mut args = Args { words, ..Args::default() };
         let mut words = words.iter();
         while let Some(word) = words.next() {
             let is_number = matches!(word.as_slice(), [b'-', b'0'..=b'9' | b'.', ..]);
@@ -105,6 +106,11 @@ impl<'a> Args<'a> {
             self.given.push(Given { opt, value, second: None, position: self.operands.len() });
         }
         Ok(())
+    }
+
+    /// The words as they were typed.
+    pub fn words(&self) -> &'a [BString] {
+        self.words
     }
 
     /// The operands, in order.

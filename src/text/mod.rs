@@ -1,5 +1,6 @@
 //! Bytes as text: quoting, formats, patterns and times. Nothing here knows of files or streams.
 
+pub mod diff;
 pub mod escape;
 pub mod glob;
 pub mod mode;

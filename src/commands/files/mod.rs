@@ -2,7 +2,7 @@
 
 mod chmod;
 mod chown;
-mod copy;
+pub(super) mod copy;
 mod cp;
 mod dd;
 pub(super) mod describe;
@@ -18,7 +18,7 @@ mod mktemp;
 mod mv;
 mod names;
 mod paint;
-mod realpath;
+pub(super) mod realpath;
 mod rm;
 mod stat;
 pub(super) mod target;

@@ -1,0 +1,142 @@
+//! `zip`: makes an archive, or changes one. The new archive takes the old one's place in one step.
+
+use std::io::{self, BufWriter, Seek};
+
+use bstr::{BString, ByteSlice};
+use indexmap::IndexMap;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipWriter};
+
+use super::unpack::pump;
+use super::unzip::{open_archive, problem, split_lists};
+use crate::command::{Args, Command, Context, Opt, Parsing, Status, options};
+use crate::commands::files::{if_found, read_list};
+use crate::error::{Error, Result};
+use crate::text::glob::Pattern;
+use crate::vfs::{FollowLinks, Kind, Step, WriteMode, path};
+
+pub const ZIP: Command = Command::new("zip", "make or change a zip archive", run)
+    .operands("ARCHIVE FILE...")
+    .options(OPTIONS)
+    .parsing(Parsing::Raw)
+    .failure(15);
+
+options! {
+    RECURSIVE = Opt::flag('r', "recurse-paths", "add folders with all that is in them");
+    QUIET = Opt::flag('q', "quiet", "print nothing");
+    NO_PATHS = Opt::flag('j', "junk-paths", "store names without their folders");
+    NO_FOLDERS = Opt::flag('D', "no-dir-entries", "store no entries for folders");
+    LINKS = Opt::flag('y', "symlinks", "store symbolic links as links");
+    DELETE = Opt::flag('d', "delete", "remove the members that match");
+    UPDATE = Opt::flag('u', "update", "add or replace members (the default)");
+    MOVE = Opt::flag('m', "move", "remove files once they are stored");
+    FROM_STDIN = Opt::flag('@', "names-stdin", "read names from stdin");
+    NO_EXTRA = Opt::flag('X', "no-extra", "store no extra fields (the default)");
+    EXCLUDE = Opt::flag('x', "exclude", "leave out what the patterns after it match");
+    INCLUDE = Opt::flag('i', "include", "add only what the patterns after it match");
+    LEVEL = Opt::value(Opt::LONG, "level", "N", "compress from 0, not at all, to 9; also -N").or_number();
+}
+
+const NOTHING_TO_DO: Status = 12;
+
+fn run(cx: &mut Context, raw: &Args) -> Result<Status> {
+    let (fs, (words, [excluded, included])) = (cx.fs, split_lists(raw.operands(), [&EXCLUDE, &INCLUDE]));
+    let args = Args::parse(OPTIONS, Parsing::Anywhere, &words)?;
+    let mut archive = BString::from(args.operands_between(1, usize::MAX)?[0]);
+    if archive != "-" && !path::file_name(&archive).contains(&b'.') {
+        archive.extend_from_slice(b".zip");
+    }
+    let mut names: Vec<BString> = args.operands()[1..].iter().map(|&name| name.into()).collect();
+    names.extend(if args.has(&FROM_STDIN) { read_list(cx, b"-", b'\n')? } else { Vec::new() });
+    let doomed: Vec<_> = names.iter().filter(|_| args.has(&DELETE)).map(|name| Pattern::new(name)).collect();
+    let mut members = if args.has(&DELETE) { IndexMap::new() } else { gather(cx, &args, &names, &archive)? };
+    let matches = |patterns: &[Pattern], name: &str| patterns.iter().any(|pattern| pattern.matches(name.as_bytes()));
+    members.retain(|name, _| !matches(&excluded, name) && (included.is_empty() || matches(&included, name)));
+    let sources: Vec<Step> = members.values().filter(|_| args.has(&MOVE)).cloned().collect();
+    // The format is written with seeks, which not every mount allows.
+    let mut writer = ZipWriter::new(BufWriter::new(cx.system().scratch_file()?));
+    let (mut log, mut old) = (String::new(), if archive == "-" { None } else { if_found(open_archive(cx, &archive))? });
+    for index in 0..old.as_ref().map_or(0, |old| old.len()) {
+        let Some(member) = old.as_mut().map(|old| old.by_index_raw(index)).transpose().map_err(problem)? else { break };
+        let name = member.name_raw().to_str_lossy().into_owned();
+        match members.shift_remove(&name) {
+            _ if matches(&doomed, &name) => log += &format!("deleting: {name}\n"),
+            Some(step) => log += &add(cx, &args, &mut writer, &name, &step).map(|()| format!("updating: {name}\n"))?,
+            None => writer.raw_copy_file(member).map_err(problem)?,
+        }
+    }
+    for (name, step) in &members {
+        log += &add(cx, &args, &mut writer, name, step).map(|()| format!("  adding: {name}\n"))?;
+    }
+    if log.is_empty() {
+        return cx.warn(format!("Nothing to do! ({archive})")).map(|()| NOTHING_TO_DO);
+    }
+    let mut file = writer.finish().map_err(problem)?.into_inner().map_err(io::IntoInnerError::into_error)?;
+    file.rewind()?;
+    let mut out = if archive == "-" { cx.out.fd().output() } else { fs.create(&archive, WriteMode::Replace)? };
+    pump(&mut file, &mut out).and_then(|_| out.close())?;
+    if !args.has(&QUIET) {
+        if archive == "-" { cx.write_stderr(log.as_bytes()) } else { cx.out.write(log.as_bytes()) }?;
+    }
+    for step in sources.iter().rev() {
+        if fs.lstat(&step.path)?.is_folder() { fs.rmdir(&step.path) } else { fs.unlink(&step.path) }?;
+    }
+    Ok(cx.status())
+}
+
+/// The files to add, by the names that they are to have.
+fn gather(cx: &mut Context, args: &Args, names: &[BString], archive: &[u8]) -> Result<IndexMap<String, Step>> {
+    let (fs, mut members) = (cx.fs, IndexMap::<String, Step>::new());
+    let (follow, own) =
+        (if args.has(&LINKS) { FollowLinks::Never } else { FollowLinks::Always }, fs.real_path(archive).ok());
+    for name in names {
+        for step in fs.walk(name).follow(follow).max_depth(if args.has(&RECURSIVE) { usize::MAX } else { 0 }) {
+            let step = match step {
+                Err(error) if error.code() == crate::Code::NotFound => {
+                    cx.warn(format!("warning: name not matched: {name}")).map(|()| None)?
+                }
+                step => cx.ok(step)?,
+            };
+            let is_stored = |step: &Step| step.kind != Kind::Folder || args.last_of(&[NO_PATHS, NO_FOLDERS]).is_none();
+            let Some(step) = step.filter(|step| is_stored(step) && own.as_ref() != Some(&step.real)) else { continue };
+            let parts: Vec<_> = path::names(if args.has(&NO_PATHS) { step.name() } else { &step.path })
+                .filter(|name| *name != b"..")
+                .collect();
+            let name = String::from_utf8(parts.join(&b'/'))
+                .map_err(|_| Error::unsupported("a name in a zip archive must be UTF-8").about(&step.path))?;
+            let (name, real) = (if step.kind == Kind::Folder { name + "/" } else { name }, step.real.clone());
+            if name != "/" && members.insert(name.clone(), step).is_some_and(|earlier| earlier.real != real) {
+                return Err(Error::invalid(format!("cannot repeat names in zip file: {name}")));
+            }
+        }
+    }
+    Ok(members)
+}
+
+fn add(
+    cx: &Context,
+    args: &Args,
+    writer: &mut ZipWriter<impl io::Write + Seek>,
+    name: &str,
+    step: &Step,
+) -> Result<()> {
+    let (metadata, level) = (step.metadata(cx.fs)?, args.number(&LEVEL, "level")?.unwrap_or(6));
+    let time = cx.time_zone().to_datetime(metadata.modified);
+    let [month, day, hour, minute, second] =
+        [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(|part| part as u8);
+    let time =
+        zip::DateTime::from_date_and_time(time.year() as u16, month, day, hour, minute, second).unwrap_or_default();
+    let options = SimpleFileOptions::default().unix_permissions(metadata.mode).last_modified_time(time);
+    let options = options
+        .large_file(metadata.size.is_none_or(|size| size >= 1 << 31))
+        .compression_method(CompressionMethod::Stored);
+    match step.kind {
+        Kind::Folder => writer.add_directory(name, options).map_err(problem),
+        Kind::Link => writer.add_symlink(name, cx.fs.read_link(&step.real)?, options).map_err(problem),
+        _ => {
+            let deflated = options.compression_method(CompressionMethod::Deflated).compression_level(Some(level));
+            writer.start_file(name, if level == 0 { options } else { deflated }).map_err(problem)?;
+            Ok(io::copy(&mut cx.fs.open(&step.real)?, writer).map(drop)?)
+        }
+    }
+}
