@@ -41,12 +41,20 @@ pub fn error_at(line: usize, error: Error) -> Error {
 /// The tokens, each with its line. The last is [`Token::End`].
 pub fn tokens(mut rest: &[u8]) -> Result<Vec<(Token, usize)>> {
     let (mut tokens, mut line): (Vec<(Token, usize)>, _) = (Vec::new(), 1);
+    // A slash after an operand divides, and any other starts a regex. For each open bracket: whether it is an operand.
+    let (mut after_operand, mut brackets) = (false, Vec::new());
     while !rest.is_empty() {
-        let after_operand = matches!(
-            tokens.last(),
-            Some((Token::Number(_) | Token::Text(_) | Token::Name(_) | Token::Word(")" | "]" | "$" | "++" | "--"), _))
-        );
         let (token, length) = token(rest, after_operand).map_err(|error| error_at(line, error))?;
+        after_operand = match &token {
+            None => after_operand,
+            Some(Token::Word("(")) => {
+                brackets.push(!matches!(tokens.last(), Some((Token::Word("if" | "while" | "for"), _))));
+                false
+            }
+            Some(Token::Word(")")) => brackets.pop().unwrap_or(true),
+            Some(Token::Word(word)) => matches!(*word, "]" | "$" | "++" | "--"),
+            Some(_) => true,
+        };
         tokens.extend(token.map(|token| (token, line)));
         line += rest[..length].find_iter("\n").count();
         rest = &rest[length..];

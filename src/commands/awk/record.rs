@@ -131,7 +131,7 @@ pub struct Record {
     fields: Vec<Range<usize>>,
     /// Where splitting goes on, unless it is done.
     unsplit: Option<usize>,
-    /// The values given to fields, which keep their types. Others are unset.
+    /// By number, the values given to the record or to fields, which keep their types. Others are unset.
     assigned: Vec<Value>,
     /// A field has changed, so the record must be put together again.
     is_stale: bool,
@@ -189,7 +189,7 @@ impl Record {
     /// The value that the program gave a field.
     #[inline]
     pub fn assigned(&self, number: usize) -> Option<&Value> {
-        self.assigned.get(number.wrapping_sub(1)).filter(|value| !matches!(value, Value::Unset))
+        self.assigned.get(number).filter(|value| !matches!(value, Value::Unset))
     }
 
     #[inline]
@@ -201,26 +201,34 @@ impl Record {
         Limit::Memory.check(count.saturating_mul(size_of::<(Range<usize>, Value)>()))?;
         self.split(usize::MAX)?;
         self.fields.resize(count, 0..0);
-        self.assigned.truncate(count);
-        self.is_stale = true;
+        self.assigned.truncate(count + 1);
+        self.mark_stale();
         Ok(())
+    }
+
+    fn mark_stale(&mut self) {
+        self.is_stale = true;
+        if let Some(whole) = self.assigned.first_mut() {
+            *whole = Value::Unset;
+        }
     }
 
     pub fn set_field(&mut self, number: usize, text: &[u8], value: Value) -> Result<()> {
         if number == 0 {
             self.set(text);
+            self.assigned.push(value);
             return Ok(());
         }
         if number > self.count()? {
             self.set_count(number)?;
         }
-        if self.assigned.len() < number {
-            self.assigned.resize(number, Value::Unset);
+        if self.assigned.len() <= number {
+            self.assigned.resize(number + 1, Value::Unset);
         }
-        self.assigned[number - 1] = value;
+        self.assigned[number] = value;
         self.fields[number - 1] = self.text.len()..self.text.len() + text.len();
         self.text.extend_from_slice(text);
-        self.is_stale = true;
+        self.mark_stale();
         // Joining drops the text of earlier assignments.
         if self.text.len() > self.length * 4 + 4096 { self.join() } else { Ok(()) }
     }

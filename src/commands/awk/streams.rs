@@ -133,7 +133,7 @@ impl<'a> Machine<'a, '_> {
 
     #[inline(never)]
     pub fn getline(&mut self, from: Option<&'a (Redirect, Box<Expr>)>, target: Option<&'a Expr>) -> Run<f64> {
-        let mut line = Vec::new();
+        let (mut line, target) = (Vec::new(), target.map(|target| self.place(target)).transpose()?);
         let found = match from {
             None => self.next_record(Some(&mut line))?,
             Some((redirect, name)) => {
@@ -146,7 +146,7 @@ impl<'a> Machine<'a, '_> {
         };
         match target {
             _ if !found => return Ok(0.0),
-            Some(target) => self.store(target, Value::Input(line.into()))?,
+            Some(target) => self.store_at(&target, Value::Input(line.into()))?,
             None => self.record.set(&line),
         }
         Ok(1.0)

@@ -173,12 +173,10 @@ impl Expr {
     /// Whether its value is always a number.
     #[inline]
     pub fn is_numeric(&self) -> bool {
-        match self {
-            Expr::Number(_) | Expr::Regex(_) | Expr::FieldCount | Expr::In(_) | Expr::Update { .. } => true,
-            Expr::Arithmetic(..) | Expr::Compare(..) | Expr::Matches(_) | Expr::Not(_) | Expr::All(_) => true,
-            Expr::Any(_) | Expr::Getline { .. } | Expr::Builtin(Builtin::Numeric(_) | Builtin::Math(_), _) => true,
-            _ => false,
-        }
+        use Expr::{All, Any, Arithmetic, Compare, FieldCount, Getline, In, Matches, Not, Number, Regex, Update};
+        matches!(self, Number(_) | FieldCount | Update { .. } | Arithmetic(..) | Getline { .. })
+            || matches!(self, Regex(_) | In(_) | Compare(..) | Matches(_) | Not(_) | All(_) | Any(_))
+            || matches!(self, Expr::Builtin(Builtin::Numeric(_) | Builtin::Math(_), _))
     }
 
     /// Whether its value is always text.

@@ -65,13 +65,10 @@ enum Binary {
     Skip,
 }
 
+type Patterns = Vec<Vec<u8>>;
+
 /// The patterns that the two options give, or else the first operand; and the operands that are left.
-fn patterns<'a, 'b>(
-    cx: &Context,
-    args: &'b Args<'a>,
-    pattern: &Opt,
-    file: &Opt,
-) -> Result<(Vec<Vec<u8>>, &'b [&'a [u8]])> {
+fn patterns<'a, 'b>(cx: &Context, args: &'b Args<'a>, pattern: &Opt, file: &Opt) -> Result<(Patterns, &'b [&'a [u8]])> {
     if !args.has(pattern) && !args.has(file) {
         let (first, rest) = args.operands().split_first().ok_or_else(|| Error::usage("a pattern is required"))?;
         return Ok((vec![first.to_vec()], rest));

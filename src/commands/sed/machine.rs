@@ -223,6 +223,7 @@ impl<'s> Machine<'s> {
             Action::HoldAppend => {
                 self.hold.push(terminator);
                 self.hold.extend_from_slice(&self.space);
+                self.hold_is_terminated = self.is_terminated;
                 self.check_size()?;
             }
             Action::Exchange => {

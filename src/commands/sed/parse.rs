@@ -309,9 +309,9 @@ impl<'a> Parser<'a> {
             self.skip_blanks();
             if !self.eat(b'\n') {
                 self.at = after;
-            }
-            if self.peek().is_none() {
-                return Ok(Vec::new());
+                if self.peek().is_none() {
+                    return Ok(Vec::new());
+                }
             }
         }
         let mut text = Vec::new();

@@ -20,7 +20,7 @@ use std::sync::{Arc, OnceLock};
 use crate::error::Result;
 use crate::text::needs::Needs;
 use form::Form;
-pub use posix::{leading_number, sed_escape};
+pub use posix::sed_escape;
 pub use scan::{Captures, Scan};
 
 /// The dialect of a pattern. The POSIX ones take the longest match at a place; Perl and Rust take the first.

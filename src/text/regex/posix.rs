@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 
 use super::{Options, Syntax};
 use crate::error::{Error, Result};
+use crate::text::escape;
 
 const MOST_REPEATS: u32 = 32767;
 const UNMATCHED_BRACKET: &str = "Unmatched [, [^, [:, [., or [=";
@@ -356,12 +357,7 @@ impl<'a> Translator<'a> {
 pub fn sed_escape(text: &[u8]) -> Option<(u8, usize)> {
     let number = |radix, most| leading_number(&text[1..], radix, most).map(|(byte, length)| (byte, length + 1));
     match *text {
-        [b'a', ..] => Some((7, 1)),
-        [b'f', ..] => Some((12, 1)),
-        [b'n', ..] => Some((b'\n', 1)),
-        [b'r', ..] => Some((b'\r', 1)),
-        [b't', ..] => Some((b'\t', 1)),
-        [b'v', ..] => Some((11, 1)),
+        [letter @ (b'a' | b'f' | b'n' | b'r' | b't' | b'v'), ..] => Some((escape::control(letter)?, 1)),
         [b'c', letter, ..] => Some((letter.to_ascii_uppercase() ^ 0x40, 2)),
         [b'd', ..] => number(10, 3),
         [b'o', ..] => number(8, 3),
@@ -372,8 +368,7 @@ pub fn sed_escape(text: &[u8]) -> Option<(u8, usize)> {
 
 /// The low byte of the number that a text starts with, and how many digits it has.
 pub fn leading_number(text: &[u8], radix: u32, most_digits: usize) -> Option<(u8, usize)> {
-    let digits = text.iter().take(most_digits).map_while(|&byte| char::from(byte).to_digit(radix));
-    let (value, length) = digits.fold((0, 0), |(value, length), digit| (value * radix + digit, length + 1));
+    let (value, length) = escape::leading_number(text, radix, most_digits);
     (length > 0).then_some((value as u8, length))
 }
 

@@ -141,7 +141,9 @@ impl Parser {
         while self.word_at(0) == "|" && self.word_at(1) == "getline" {
             self.at += 2;
             self.deepen()?;
-            left = Expr::Getline { from: Some((Redirect::Command, Box::new(left))), target: self.getline_target()? };
+            let from = Some((Redirect::Command, Box::new(left)));
+            self.pending = Some(Expr::Getline { from, target: self.getline_target()? });
+            left = self.concatenation()?;
         }
         let holds = match self.word_at(0) {
             "<" => [true, false, false],
@@ -181,6 +183,9 @@ impl Parser {
     }
 
     pub(super) fn unary(&mut self) -> Result<Expr> {
+        if let Some(getline) = self.pending.take() {
+            return Ok(getline);
+        }
         let word = self.word_at(0);
         if !matches!(word, "!" | "-" | "+") {
             let base = self.postfix()?;
@@ -241,6 +246,9 @@ impl Parser {
                     )));
                 }
                 Expr::Builtin(function, arguments)
+            }
+            Token::Call(name) if self.locals.iter().flatten().any(|local| *local == name) => {
+                return Err(Error::invalid(format!("parameter `{name}' is not a function")));
             }
             Token::Call(name) => Expr::Call(self.function_index(name), self.arguments()?),
             Token::Name(name) => {

@@ -11,10 +11,24 @@ use crate::text::regex::Options;
 pub fn parse(source: &[u8], regex_options: Options) -> Result<Program> {
     let program = Program { globals: SPECIAL_NAMES.map(String::from).to_vec(), ..Program::default() };
     let tokens = lex::tokens(source)?;
-    let mut parser =
-        Parser { tokens, at: 0, program, regex_options, locals: None, depth: 0, loops: 0, in_print: false };
+    let mut parser = Parser {
+        tokens,
+        at: 0,
+        program,
+        regex_options,
+        locals: None,
+        depth: 0,
+        loops: 0,
+        in_print: false,
+        pending: None,
+    };
     parser.items().map_err(|error| lex::error_at(parser.tokens[parser.at].1, error))?;
-    Ok(parser.program)
+    let program = parser.program;
+    match program.functions.iter().find(|function| program.globals.contains(&function.name)) {
+        Some(Function { name, .. }) => Err(Error::invalid(format!("function `{name}' is also used as a variable"))
+            .hint("a call has no space before its `('")),
+        None => Ok(program),
+    }
 }
 
 struct Parser {
@@ -28,6 +42,8 @@ struct Parser {
     loops: usize,
     /// A `>` here redirects.
     in_print: bool,
+    /// A `COMMAND | getline` that has been parsed, and is the first operand of what follows it.
+    pending: Option<Expr>,
 }
 
 impl Parser {
@@ -147,7 +163,11 @@ impl Parser {
                 self.expect(",")?;
             }
             self.skip_newlines();
-            parameters.push(self.name()?);
+            let parameter = self.name()?;
+            if parameter == name || parameters.contains(&parameter) {
+                return Err(Error::invalid(format!("function `{name}' uses the name `{parameter}' twice")));
+            }
+            parameters.push(parameter);
         }
         self.skip_newlines();
         self.program.functions[index].parameters = parameters.len();
