@@ -16,7 +16,22 @@ pub struct Form {
     pub group_names: Vec<Option<String>>,
     pub spells_newline: bool,
     /// For a slow engine, a quick pattern that matches at least the same lines.
-    filter: Option<(Hir, OnceLock<Option<meta::Regex>>)>,
+    pub filter: Option<Shortcut>,
+    /// For a pattern that ignores case, a quicker one for text in lower case.
+    pub lower_case: Option<Shortcut>,
+}
+
+/// A pattern that only saves time, and is compiled when it is first wanted.
+pub struct Shortcut(Hir, OnceLock<Option<meta::Regex>>);
+
+impl Shortcut {
+    fn new(hir: Hir) -> Shortcut {
+        Shortcut(hir, OnceLock::new())
+    }
+
+    pub fn get(&self) -> Option<&meta::Regex> {
+        self.1.get_or_init(|| engine::compile(&self.0, meta::Config::new()).ok()).as_ref()
+    }
 }
 
 pub struct Parsed {
@@ -29,7 +44,7 @@ pub struct Parsed {
 impl Form {
     pub fn build(patterns: &[Vec<u8>], options: Options, unicode: bool) -> Result<Form> {
         if let Some(engine) = plain_engine(patterns, options) {
-            return Ok(Form { engine, group_names: vec![None], spells_newline: false, filter: None });
+            return Ok(Form { engine, group_names: vec![None], spells_newline: false, filter: None, lower_case: None });
         }
         let Parsed { mut hir, backtracking } = parse(patterns, options, unicode)?;
         let spells_newline = tree::spells_newline(&hir);
@@ -37,18 +52,15 @@ impl Form {
             hir = tree::within_lines(hir, options.crlf);
         }
         let is_slow = backtracking.is_some() || hir.properties().look_set().contains_word_unicode();
-        let filter = (is_slow && options.lines).then(|| (tree::without_word_edges(hir.clone()), OnceLock::new()));
+        let filter = (is_slow && options.lines).then(|| Shortcut::new(tree::without_word_edges(hir.clone())));
+        let may_lower = options.ignore_case && options.lines && !is_slow;
+        let lower_case = may_lower.then(|| tree::for_lower_case(&hir)).flatten().map(Shortcut::new);
         let longest = !matches!(options.syntax, Syntax::Perl | Syntax::Rust);
         let engine = match backtracking {
             Some(source) => Engine::Backtracking(Box::new(perl::compile(&source, options, unicode, longest)?)),
             None => engine_for(hir, longest)?,
         };
-        Ok(Form { group_names: engine.group_names(), engine, spells_newline, filter })
-    }
-
-    pub fn filter(&self) -> Option<&meta::Regex> {
-        let (hir, compiled) = self.filter.as_ref()?;
-        compiled.get_or_init(|| engine::compile(hir, meta::Config::new()).ok()).as_ref()
+        Ok(Form { group_names: engine.group_names(), engine, spells_newline, filter, lower_case })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Searching one text, once or match after match.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use memchr::{memchr, memrchr};
@@ -9,9 +10,12 @@ use smallvec::SmallVec;
 
 use super::Regex;
 use super::engine::{Engine, Slot};
-use super::form::Form;
+use super::form::{Form, Shortcut};
 use super::perl::run_error;
 use crate::error::Result;
+
+/// The lengths of text that are worth copying in lower case: a shorter one does not repay a second compilation.
+const WORTH_LOWERING: Range<usize> = 2048..4 << 20;
 
 /// Where each group of a match lies. Group 0 is the whole match.
 #[derive(Clone, Debug, Default)]
@@ -45,12 +49,13 @@ pub struct Scan<'a> {
     text: &'a [u8],
     /// Where the latest match of `next_match` or `next_captures` ended.
     last_end: Option<usize>,
+    lower_case: OnceCell<Vec<u8>>,
 }
 
 impl<'a> Scan<'a> {
     #[inline]
     pub(super) fn new(regex: &'a Regex, form: &'a Form, text: &'a [u8]) -> Scan<'a> {
-        Scan { regex, form, text, last_end: None }
+        Scan { regex, form, text, last_end: None, lower_case: OnceCell::new() }
     }
 
     #[inline]
@@ -135,17 +140,20 @@ impl<'a> Scan<'a> {
     /// its line. The regex must have [`super::Options::lines`] set.
     #[inline]
     pub fn find_line(&self, start: usize) -> Result<Option<usize>> {
-        let found = match (&self.form.engine, self.form.filter()) {
+        let found = match (&self.form.engine, self.form.filter.as_ref().and_then(Shortcut::get)) {
             (Engine::Backtracking(_), filter) | (_, filter @ Some(_)) => return self.check_lines(start, filter),
-            (Engine::Automaton(automaton), None) => self.earliest_end(&automaton.first, start),
+            (Engine::Automaton(automaton), None) => {
+                let shortcut = self.form.lower_case.as_ref().filter(|_| WORTH_LOWERING.contains(&self.text.len()));
+                match shortcut.and_then(Shortcut::get) {
+                    Some(quick) => {
+                        earliest_end(quick, self.lower_case.get_or_init(|| self.text.to_ascii_lowercase()), start)
+                    }
+                    None => earliest_end(&automaton.first, self.text, start),
+                }
+            }
             _ => self.find_at(start)?.map(|found| found.end),
         };
         Ok(found.filter(|&at| self.is_in_a_line(at)))
-    }
-
-    #[inline]
-    fn earliest_end(&self, automaton: &regex_automata::meta::Regex, start: usize) -> Option<usize> {
-        automaton.search_half(&Input::new(self.text).range(start..).earliest(true)).map(|end| end.offset())
     }
 
     /// An empty match after the last newline is in no line.
@@ -157,7 +165,7 @@ impl<'a> Scan<'a> {
     /// Runs a slow engine on each line that the filter lets through.
     fn check_lines(&self, mut start: usize, filter: Option<&regex_automata::meta::Regex>) -> Result<Option<usize>> {
         while start < self.text.len() {
-            let candidate = filter.map_or(Some(start), |filter| self.earliest_end(filter, start));
+            let candidate = filter.map_or(Some(start), |filter| earliest_end(filter, self.text, start));
             let Some(at) = candidate.filter(|&at| self.is_in_a_line(at)) else { break };
             let line_start = memrchr(b'\n', &self.text[start..at]).map_or(start, |newline| start + newline + 1);
             let line_end = self.line_end(at);
@@ -179,4 +187,9 @@ impl<'a> Scan<'a> {
         let first = if start == 0 || self.text[start - 1] == b'\n' { start } else { self.line_end(start) + 1 };
         std::iter::successors(line_at(first), move |line| line_at(line.end + 1))
     }
+}
+
+#[inline]
+fn earliest_end(automaton: &regex_automata::meta::Regex, text: &[u8], start: usize) -> Option<usize> {
+    automaton.search_half(&Input::new(text).range(start..).earliest(true)).map(|end| end.offset())
 }

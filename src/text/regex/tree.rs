@@ -66,6 +66,28 @@ pub fn within_lines(hir: Hir, crlf: bool) -> Hir {
     })
 }
 
+/// For a byte pattern that is blind to case, one that does the same on text in lower case. That has one spelling of
+/// each word to look for, where the original has dozens.
+pub fn for_lower_case(hir: &Hir) -> Option<Hir> {
+    let sees_case = |kind: &HirKind| match kind {
+        HirKind::Literal(literal) => literal.0.iter().any(u8::is_ascii_alphabetic),
+        HirKind::Class(Class::Bytes(class)) => {
+            let mut folded = class.clone();
+            folded.case_fold_simple();
+            folded != *class
+        }
+        HirKind::Class(Class::Unicode(_)) => true,
+        _ => false,
+    };
+    let without_capitals = |leaf: Hir| {
+        let HirKind::Class(Class::Bytes(class)) = leaf.kind() else { return leaf };
+        let mut class = class.clone();
+        class.difference(&ClassBytes::new([ClassBytesRange::new(b'A', b'Z')]));
+        Hir::class(Class::Bytes(class))
+    };
+    (!any_node(hir, &sees_case)).then(|| map_leaves(hir.clone(), &without_capitals))
+}
+
 /// Drops Unicode word boundaries, which the fast automaton can't follow through non-ASCII text.
 pub fn without_word_edges(hir: Hir) -> Hir {
     map_leaves(hir, &|leaf| if leaf.properties().look_set().contains_word_unicode() { Hir::empty() } else { leaf })
