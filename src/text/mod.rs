@@ -12,3 +12,4 @@ pub mod size;
 pub mod template;
 pub mod time;
 pub mod version;
+pub mod yaml;

@@ -10,6 +10,7 @@ mod printer;
 mod runner;
 mod syntax;
 mod value;
+mod yq;
 
 use self::inputs::{Decoder, Inputs};
 use self::json::Reader;
@@ -19,7 +20,7 @@ use crate::command::{Args, Command, Context, Parsing, Status};
 use crate::error::Result;
 
 /// This group's commands.
-pub const COMMANDS: &[Command] = &[JQ];
+pub const COMMANDS: &[Command] = &[JQ, yq::YQ];
 
 const JQ: Command = Command::new("jq", "filter JSON", run)
     .operands("FILTER [FILE]...")
@@ -32,11 +33,16 @@ const JQ: Command = Command::new("jq", "filter JSON", run)
     )
     .parsing(Parsing::Filter);
 
+/// Answers `-h` and `-V`.
+fn describe_self(cx: &mut Context, args: &Args) -> Result<Option<Status>> {
+    let Some(given) = args.last_of(&[HELP, VERSION]) else { return Ok(None) };
+    let text = if *given.opt == HELP { cx.command.help() } else { "jq-1.8.2\n".to_owned() };
+    cx.out.write(text.as_bytes()).map(|()| Some(0))
+}
+
 fn run(cx: &mut Context, args: &Args) -> Result<Status> {
-    match args.last_of(&[HELP, VERSION]) {
-        Some(given) if *given.opt == HELP => return cx.out.write(cx.command.help().as_bytes()).map(|()| 0),
-        Some(_) => return cx.out.line(b"jq-1.8.2").map(|()| 0),
-        None => {}
+    if let Some(status) = describe_self(cx, args)? {
+        return Ok(status);
     }
     let (request, printer) = (Request::new(cx, args, 0)?, options::printer(cx, args)?);
     let decoder = match args.has(&RAW_INPUT) {

@@ -191,7 +191,7 @@ fn walk(call: &Call, input: Value, sink: Sink) -> Outcome<()> {
             let mut walked = Object::with_capacity(object.members().len());
             for (key, value) in object.members() {
                 let mut first = None;
-                nested(|| walk(call, value.clone(), &mut |value| Ok(drop(first.get_or_insert(value)))))?;
+                nested(|| walk(call, value.clone(), &mut |value| Ok(first = first.take().or(Some(value)))))?;
                 first.into_iter().for_each(|value| walked.insert(key.clone(), value));
             }
             walked.into()

@@ -57,15 +57,7 @@ pub const TABLE: &[Builtin] = &[
         call.each(0, input, |value| Ok(last = Some(value)))?;
         last.map_or(Ok(()), sink)
     }),
-    expand("nth", 2, |program, arguments| {
-        let count = call(program, "_nth_count", vec![arguments[0]]);
-        let rest = call(program, "skip", vec![count, arguments[1]]);
-        call(program, "first", vec![rest])
-    }),
-    compute("_nth_count", 1, |_, _, arguments| match arguments[0].is_less(&0.0.into()) {
-        true => Err(error("nth doesn't support negative indices")),
-        false => Ok(arguments[0].clone()),
-    }),
+    control("nth", 2, Control::Nth),
     generate("range", 1, range),
     generate("range", 2, range),
     generate("range", 3, range),

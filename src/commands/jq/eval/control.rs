@@ -16,6 +16,7 @@ pub enum Control {
     Repeat,
     Limit,
     Skip,
+    Nth,
     GetPath,
 }
 
@@ -59,6 +60,15 @@ impl Machine<'_> {
                 self.each(body, env, input, |item| {
                     left -= 1.0;
                     if left < 0.0 { sink(item) } else { Ok(()) }
+                })
+            }),
+            (Control::Nth, &[index, body]) => self.with_each(index, env, input, |index, input| {
+                let mut left = count_of(&index, "nth").map_err(|_| error("nth doesn't support negative indices"))?;
+                self.labelled(|label| {
+                    self.each(body, env, input, |item| {
+                        left -= 1.0;
+                        if left < 0.0 { sink(item).and(Err(Stop::Break(label).into())) } else { Ok(()) }
+                    })
                 })
             }),
             (Control::GetPath, &[path]) => self.with_each(path, env, input, |path, input| {
