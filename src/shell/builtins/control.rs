@@ -111,7 +111,7 @@ pub fn exec(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     }
     let status = match flags.value(b'a') {
         // Only a shell can see the name that it was started by.
-        Some(shown) if matches!(path::file_name(name), b"bash" | b"sh") => {
+        Some(shown) if matches!(path::file_name(name), b"bash" | b"sh") && !shell.is_refused(words)? => {
             program.run_own(b"bash", &[&[shown.into()], &words[1..]].concat())?
         }
         _ => program.run_program(words, false)?,

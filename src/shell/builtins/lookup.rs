@@ -73,6 +73,9 @@ pub fn command(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     let search = if flags.has(b'p') { DEFAULT_PATH.into() } else { shell.search_path() };
     let Some(first) = words.first() else { return Ok(0) };
     let Some(style) = flags.last_of(b"vV") else {
+        if shell.is_refused(words)? {
+            return Ok(126);
+        }
         let mut words = words.to_vec();
         if flags.has(b'p') && shell.find_builtin(&Name::new(first.clone())).is_none() {
             words[0] = shell
@@ -96,7 +99,11 @@ pub fn command(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
 }
 
 pub fn builtin(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
-    let Some((name, arguments)) = Flags::parse(arguments, "")?.1.split_first() else { return Ok(0) };
+    let words = Flags::parse(arguments, "")?.1;
+    let Some((name, arguments)) = words.split_first() else { return Ok(0) };
+    if shell.is_refused(words)? {
+        return Ok(126);
+    }
     let builtin = shell.find_builtin(&Name::new(name.clone())).ok_or_else(|| invalid(name, "not a shell builtin"))?;
     shell.called(|shell| shell.deeper(|shell| builtin.invoke(shell, arguments)))
 }

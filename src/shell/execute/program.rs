@@ -72,6 +72,9 @@ impl Interpreter {
 
     /// Runs the program that `words` name. `typed` says that the name came from a script, and not from a command.
     pub(in crate::shell) fn run_program(&mut self, words: &[Text], typed: bool) -> Flow {
+        if !typed && self.is_refused(words)? {
+            return Ok(126);
+        }
         let (name, search) = (&words[0], self.search_path());
         let found = match self.memory.hashed.get(name) {
             _ if name.contains(&b'/') => Some(Program::File(name.clone())),
@@ -125,7 +128,8 @@ impl Interpreter {
         }
         let lead =
             [interpreter, argument.trim_ascii(), file].into_iter().filter(|word| !word.is_empty()).map(Text::from);
-        self.run_own(name, &lead.chain(words[1..].iter().cloned()).collect::<Vec<_>>())
+        let words: Vec<Text> = lead.chain(words[1..].iter().cloned()).collect();
+        if self.is_refused(&words)? { Ok(126) } else { self.run_own(name, &words) }
     }
 
     /// The first line of a script, or why it can't be run.

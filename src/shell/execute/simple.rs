@@ -2,6 +2,7 @@
 
 use bstr::BString;
 
+use crate::error::Result;
 use crate::shell::builtins::{self, Builtin};
 use crate::shell::flow::invalid;
 use crate::shell::variables::{EXPORTED, TEMPORARY, Value};
@@ -122,12 +123,19 @@ impl Interpreter {
         Ok(status.unwrap_or(1))
     }
 
+    /// Asks the session's hook about a command. Whatever starts one on behalf of another must ask too.
+    #[inline]
+    pub(in crate::shell) fn is_refused(&self, words: &[Text]) -> Result<bool> {
+        if !self.system.has_hook() {
+            return Ok(false);
+        }
+        let words: Vec<BString> = words.iter().map(|word| word[..].into()).collect();
+        self.system.before_command(&words).map_or_else(|error| self.report(error).map(|_| true), |()| Ok(false))
+    }
+
     fn run_words(&mut self, words: Vec<Text>) -> Flow {
-        if self.system.has_hook() {
-            let words: Vec<BString> = words.iter().map(|word| word[..].into()).collect();
-            if let Err(error) = self.system.before_command(&words) {
-                return Ok(self.report(error).map(|_| 126)?);
-            }
+        if self.is_refused(&words)? {
+            return Ok(126);
         }
         let name = Name::new(words[0].clone());
         if let Some(function) = self.functions.get(&name) {
