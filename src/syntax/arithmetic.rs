@@ -1,7 +1,8 @@
 //! Arithmetic expressions, with C's operators and precedence.
 
-use super::parser::{MOST_DEPTH, Parser};
+use super::parser::Parser;
 use super::{Arithmetic, Name, Text, Word, name_length, subscript_length, tree};
+use crate::stream::Limit;
 
 pub enum Expression {
     Number(i64),
@@ -163,7 +164,7 @@ impl<'a> Reader<'a> {
     }
 
     fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.depth >= MOST_DEPTH {
+        if self.depth >= Limit::Nesting.get() {
             return self.fail("expression recursion level exceeded");
         }
         self.depth += 1;

@@ -2,8 +2,10 @@
 
 use bstr::ByteSlice;
 
-use super::parser::MOST_DEPTH;
 use super::{Part, Text};
+
+/// Braces nested deeper than this are plain text, which bounds the recursion of expanding them.
+const MOST_DEPTH: usize = 256;
 
 /// `{first..last..step}`, of numbers or of letters.
 #[derive(Clone)]

@@ -9,6 +9,7 @@ use bstr::ByteSlice;
 
 use super::word::Mode;
 use super::{List, Text, Word};
+use crate::stream::Limit;
 
 pub const KEYWORDS: [&str; 22] = [
     "if", "then", "else", "elif", "fi", "case", "esac", "for", "select", "while", "until", "do", "done", "in",
@@ -20,8 +21,6 @@ const OPERATORS: [&str; 24] = [
     ";;&", "<<<", "<<-", "&>>", "&&", "||", ";;", ";&", "|&", "<<", ">>", "<&", ">&", "<>", ">|", "&>", ";", "&", "|",
     "(", ")", "<", ">", "\n",
 ];
-
-pub(super) const MOST_DEPTH: usize = 256;
 
 /// Bounds aliases that each name several others.
 const MOST_ALIAS_EXPANSIONS: usize = 10_000;
@@ -278,8 +277,8 @@ impl<'a> Parser<'a> {
 
     /// Runs `parse` one level deeper.
     pub(super) fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.depth >= MOST_DEPTH {
-            return Err(self.error(format!("syntax error: nested more than {MOST_DEPTH} levels deep")));
+        if let Err(error) = Limit::Nesting.check(self.depth + 1) {
+            return Err(self.error(format!("syntax error: {error}")));
         }
         self.depth += 1;
         let result = super::with_stack(self.depth, || parse(self));
