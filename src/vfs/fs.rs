@@ -109,6 +109,15 @@ impl Fs {
         self.at(path, Follow::All, |place| self.complete_listing(place, place.mount.list(place.inner())))
     }
 
+    /// The same, with each entry's metadata where the mount can get it more cheaply than by `lstat`.
+    pub fn list_described(&self, path: &[u8]) -> Result<Vec<Entry>> {
+        check()?;
+        self.at(path, Follow::All, |place| {
+            let listed = place.mount.visible(place.inner()).and_then(|provider| provider.list_described(place.inner()));
+            self.complete_listing(place, listed.map(|entries| place.mount.vet(place.inner(), entries)))
+        })
+    }
+
     /// Opens a file for reading.
     pub fn open(&self, path: &[u8]) -> Result<Input> {
         self.open_fd(path).map(|fd| fd.input())

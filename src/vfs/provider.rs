@@ -20,6 +20,11 @@ pub trait Provider: Send + Sync {
     /// All the entries of a folder, in any order, without `.` and `..`.
     fn list(&self, path: &[u8]) -> Result<Vec<Entry>>;
 
+    /// The same for a caller that will want each entry's metadata, which a source may get more cheaply now.
+    fn list_described(&self, path: &[u8]) -> Result<Vec<Entry>> {
+        self.list(path)
+    }
+
     /// The listings of `path` and of every folder below it, for a source that gets them in one scan.
     fn scan(&self, _path: &[u8]) -> Result<Option<Scan>> {
         Ok(None)

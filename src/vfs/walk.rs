@@ -57,6 +57,7 @@ pub struct Walk<'a> {
     follow: FollowLinks,
     max_depth: usize,
     revisit: bool,
+    described: bool,
     /// The folder last returned, which is listed when the next step is asked for.
     entering: Option<Step>,
     open: Vec<(Step, std::vec::IntoIter<Entry>)>,
@@ -73,6 +74,7 @@ impl Fs {
             follow: FollowLinks::Never,
             max_depth: usize::MAX,
             revisit: false,
+            described: false,
             entering: None,
             open: Vec::new(),
             scanned: Scan::default(),
@@ -94,6 +96,11 @@ impl Walk<'_> {
     /// Visits each folder again after its contents, with [`Step::leaving`] set.
     pub fn revisit_folders(self) -> Self {
         Walk { revisit: true, ..self }
+    }
+
+    /// Says whether the metadata of most steps will be asked for, so that it can come with the listings.
+    pub fn described(self, described: bool) -> Self {
+        Walk { described, ..self }
     }
 
     /// Leaves out the contents of the folder just returned, and its second visit.
@@ -140,6 +147,7 @@ impl Walk<'_> {
         }
         match self.scanned.remove(&folder.real) {
             Some(entries) => self.fs.complete_listing(&place, Ok(place.mount.vet(place.inner(), entries))),
+            None if self.described => self.fs.list_described(&folder.real).map_err(|error| error.about(&folder.path)),
             None => self.fs.list(&folder.real).map_err(|error| error.about(&folder.path)),
         }
     }

@@ -191,7 +191,7 @@ impl<'a> Copier<'a> {
         self.width = [fs.width(from), fs.width(to)].into_iter().max_by_key(|width| width.count()).unwrap_or(self.width);
         // For each open folder: where it goes, and whether that is new, so that nothing in it can be in the way.
         let mut parents: Vec<(BString, bool)> = Vec::new();
-        let mut walk = fs.walk(from).follow(self.plan.follow);
+        let mut walk = fs.walk(from).described(true).follow(self.plan.follow);
         while let Some(step) = walk.next() {
             let Some(step) = self.note(cx, step)? else { continue };
             parents.truncate(step.depth);

@@ -105,7 +105,7 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     out.write(&vec![0; (written - read) as usize])?;
     file.map_or(Ok(()), Output::close).map_err(|error| error.about("error writing"))?;
     if !operands.has("status", "none") {
-        let records = |bytes: u64, block: u64| format!("{}+{}", bytes / block, u8::from(bytes % block > 0));
+        let records = |bytes: u64, block: u64| format!("{}+{}", bytes / block, u8::from(!bytes.is_multiple_of(block)));
         let mut report =
             format!("{} records in\n{} records out\n", records(read, input_block), records(written, output_block));
         if !operands.has("status", "noxfer") {

@@ -109,6 +109,19 @@ impl Provider for HostFolder {
         Ok(entries)
     }
 
+    fn list_described(&self, path: &[u8]) -> Result<Vec<Entry>> {
+        let (folder, mut entries) = (self.open_path(path, beneath::HANDLE)?, self.list(path)?);
+        for batch in entries.chunks_mut(1024) {
+            crate::stream::check()?;
+            for entry in batch {
+                // Whoever asks about an entry that is left bare gets the error.
+                let found = fs::statat(&folder, entry.name.as_slice(), AtFlags::SYMLINK_NOFOLLOW);
+                entry.metadata = found.ok().map(|found| metadata(&found).into());
+            }
+        }
+        Ok(entries)
+    }
+
     fn read_link(&self, path: &[u8]) -> Result<BString> {
         let (folder, name) = self.parent(path)?;
         Ok(fs::readlinkat(folder, name, Vec::new())?.into_bytes().into())

@@ -127,11 +127,13 @@ impl Packer<'_, '_> {
             if skipped > 0 && !std::mem::replace(&mut warned, true) {
                 cx.warn([b"Removing leading `", &name[..skipped], b"' from member names"].concat())?;
             }
-            let mut walk = fs.walk(name).follow(follow).max_depth(if args.has(&NO_RECURSION) { 0 } else { usize::MAX });
+            let mut walk = fs.walk(name).described(true).follow(follow).max_depth(if args.has(&NO_RECURSION) {
+                0
+            } else {
+                usize::MAX
+            });
             while let Some(step) = walk.next() {
-                match cx
-                    .ok(step.map_err(|error| cannot("stat", &error.subject().unwrap_or_default().to_vec())(error)))?
-                {
+                match cx.ok(step.map_err(|error| cannot("stat", error.subject().unwrap_or_default())(error.clone())))? {
                     Some(step) if !self.selection.excludes(&step.path) => self.member(cx, &fs, &step, skipped)?,
                     _ => walk.skip_folder(),
                 }

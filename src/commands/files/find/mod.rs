@@ -10,6 +10,7 @@ use std::cell::OnceCell;
 
 use self::action::Actions;
 use self::parse::{Expression, Search};
+use self::test::Test;
 use super::quoted;
 use crate::command::{Args, Command, Context, Parsing, Status};
 use crate::error::{Error, Result};
@@ -65,7 +66,11 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
 
 fn walk(cx: &mut Context, search: &Search, actions: &mut Actions, start: &[u8]) -> Result<()> {
     let fs = cx.fs;
-    let mut walk = fs.walk(start).follow(search.follow).max_depth(search.max_depth);
+    let mut walk = fs
+        .walk(start)
+        .described(wants_metadata(&search.expression) == Some(true))
+        .follow(search.follow)
+        .max_depth(search.max_depth);
     if search.contents_first {
         walk = walk.revisit_folders();
     }
@@ -92,6 +97,21 @@ fn walk(cx: &mut Context, search: &Search, actions: &mut Actions, start: &[u8]) 
         }
     }
     Ok(())
+}
+
+/// Whether the first test that narrows the search needs metadata, so that nearly every file's will be.
+fn wants_metadata(expression: &Expression) -> Option<bool> {
+    match expression {
+        Expression::Test(Test::Always(_) | Test::Kind(_)) => None,
+        Expression::Test(test) => {
+            Some(matches!(test, Test::Size(..) | Test::Time(..) | Test::Permissions(..) | Test::Empty))
+        }
+        Expression::Action(_) => Some(false),
+        Expression::Not(inner) => wants_metadata(inner),
+        Expression::And(parts) | Expression::Or(parts) | Expression::List(parts) => {
+            parts.iter().find_map(wants_metadata)
+        }
+    }
 }
 
 /// Puts the path that a walk's error starts with in quotes.

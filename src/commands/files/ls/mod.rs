@@ -142,7 +142,9 @@ impl Lister<'_> {
                 }
                 ancestors.push(real);
             }
-            let entries = match cx.fs.list(&folder) {
+            let listed =
+                if self.settings.needs_metadata() { cx.fs.list_described(&folder) } else { cx.fs.list(&folder) };
+            let entries = match listed {
                 Ok(entries) => entries,
                 Err(error) => {
                     self.report(cx, cannot("open directory", &folder)(error), depth == 0)?;

@@ -58,7 +58,10 @@ pub const TABLE: &[Builtin] = &[
     summarize("INDEX", 2, |call, input| {
         let mut table = Object::default();
         call.each(0, input, |row| {
-            call.each(1, row.clone(), |key| Ok(table.insert(call.machine.to_text(key)?, row.clone())))
+            call.each(1, row.clone(), |key| {
+                table.insert(call.machine.to_text(key)?, row.clone());
+                Ok(())
+            })
         })?;
         Ok(table.into())
     }),
@@ -69,7 +72,10 @@ pub const TABLE: &[Builtin] = &[
     generate("JOIN", 2, |call, input, sink| {
         call.each(0, input.clone(), |table| {
             let mut pairs = Array::default();
-            children(&input)?.try_for_each(|row| Ok::<_, Box<_>>(pairs.push(joined(call, 1, &table, row.clone())?)))?;
+            children(&input)?.try_for_each(|row| {
+                pairs.push(joined(call, 1, &table, row.clone())?);
+                Outcome::Ok(())
+            })?;
             sink(pairs.into())
         })
     }),
@@ -143,7 +149,10 @@ fn flatten(machine: &Machine, input: Value, depth: &[Value]) -> Outcome {
             Value::Array(_) if depth != 0.0 => {
                 machine.poll().and_then(|()| nested(|| add(machine, item, depth - 1.0, flat)))
             }
-            _ => Ok(flat.push(item.clone())),
+            _ => {
+                flat.push(item.clone());
+                Ok(())
+            }
         })
     }
     let depth = depth.first().map_or(Ok(f64::INFINITY), super::number)?;
@@ -183,7 +192,12 @@ fn walk(call: &Call, input: Value, sink: Sink) -> Outcome<()> {
         Value::Array(items) => {
             let mut walked = Array::default();
             for item in items.into_items() {
-                nested(|| walk(call, item, &mut |item| Ok(walked.push(item))))?;
+                nested(|| {
+                    walk(call, item, &mut |item| {
+                        walked.push(item);
+                        Ok(())
+                    })
+                })?;
             }
             walked.into()
         }
@@ -191,7 +205,12 @@ fn walk(call: &Call, input: Value, sink: Sink) -> Outcome<()> {
             let mut walked = Object::with_capacity(object.members().len());
             for (key, value) in object.members() {
                 let mut first = None;
-                nested(|| walk(call, value.clone(), &mut |value| Ok(first = first.take().or(Some(value)))))?;
+                nested(|| {
+                    walk(call, value.clone(), &mut |value| {
+                        first = first.take().or(Some(value));
+                        Ok(())
+                    })
+                })?;
                 first.into_iter().for_each(|value| walked.insert(key.clone(), value));
             }
             walked.into()
@@ -204,7 +223,10 @@ fn walk(call: &Call, input: Value, sink: Sink) -> Outcome<()> {
 /// A row, followed by what the table has for each of its keys.
 fn joined(call: &Call, key_argument: usize, table: &Value, row: Value) -> Outcome {
     let mut pair = vec![row.clone()];
-    call.each(key_argument, row, |key| Ok(pair.push(index(table, &key)?)))?;
+    call.each(key_argument, row, |key| {
+        pair.push(index(table, &key)?);
+        Ok(())
+    })?;
     Ok(pair.into())
 }
 

@@ -18,7 +18,7 @@ pub const TABLE: &[Builtin] = &[
     compute("gmtime", 0, |_, input, _| break_down(&input, &TimeZone::UTC, "gmtime")),
     compute("localtime", 0, |machine, input, _| break_down(&input, &machine.host.time_zone(), "localtime"))
         .with_effects(),
-    compute("strftime", 1, |_, input, format| format_time(&input, &format[0], TimeZone::UTC, "strftime")),
+    compute("strftime", 1, |_, input, format| format_time(&input, &format[0], time::zone(Some(b"GMT0")), "strftime")),
     compute("strflocaltime", 1, |machine, input, format| {
         format_time(&input, &format[0], machine.host.time_zone(), "strflocaltime")
     })

@@ -54,7 +54,10 @@ pub const TABLE: &[Builtin] = &[
     }),
     generate("last", 1, |call, input, sink| {
         let mut last = None;
-        call.each(0, input, |value| Ok(last = Some(value)))?;
+        call.each(0, input, |value| {
+            last = Some(value);
+            Ok(())
+        })?;
         last.map_or(Ok(()), sink)
     }),
     control("nth", 2, Control::Nth),

@@ -141,7 +141,10 @@ fn test(machine: &Machine, input: Value, arguments: &[Value]) -> Outcome {
     let search = Search::new(&input, arguments, false)?;
     let mut found = search.regex.is_match(search.text).map_err(failure)?;
     if search.skips_empty && std::mem::take(&mut found) {
-        search.each(machine, |_, _| Ok(found = true))?;
+        search.each(machine, |_, _| {
+            found = true;
+            Ok(())
+        })?;
     }
     Ok(found.into())
 }
@@ -162,7 +165,8 @@ fn each_match<'a>(
 fn split(machine: &Machine, input: Value, arguments: &[Value]) -> Outcome {
     let (search, mut parts, mut end) = (Search::new(&input, arguments, true)?, Array::default(), 0);
     search.each(machine, |range, _| {
-        Ok(parts.push(search.part(Some(std::mem::replace(&mut end, range.end)..range.start))))
+        parts.push(search.part(Some(std::mem::replace(&mut end, range.end)..range.start)));
+        Ok(())
     })?;
     parts.push(search.part(Some(end..search.text.len())));
     Ok(parts.into())
@@ -184,7 +188,8 @@ fn substitute(call: &Call, input: &Value, global: bool, sink: Sink) -> Outcome<(
             call.each(1, search.named_groups(captures), |replacement| {
                 results.resize(results.len().max(number + 1), Value::Null);
                 results[number] = add(results[number].take(), add(gap.clone(), replacement)?)?;
-                Ok(number += 1)
+                number += 1;
+                Ok(())
             })
         })?;
         if results.is_empty() {

@@ -8,7 +8,10 @@ impl Machine<'_> {
     /// Every path that a node yields.
     pub fn paths(&self, id: Id, env: &Env, input: &Value) -> Outcome<Vec<Value>> {
         let mut found = Vec::new();
-        self.each(id, env, Traced::root(input.clone()), |item| Ok(found.push(item.path()?.into())))?;
+        self.each(id, env, Traced::root(input.clone()), |item| {
+            found.push(item.path()?.into());
+            Ok(())
+        })?;
         Ok(found)
     }
 

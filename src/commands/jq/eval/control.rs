@@ -115,11 +115,18 @@ impl Machine<'_> {
             let planned = match (task, test) {
                 (Task::Fail(stop), _) => return Err(stop),
                 (Task::Yield(item), _) => Ok(sink(item)?),
-                (Task::Test(item), None) => Ok(decide(true, item)),
-                (Task::Test(item), Some(test)) => {
-                    self.with_each(test, env, item, |holds, item| Ok(decide(holds.is_true(), item)))
+                (Task::Test(item), None) => {
+                    decide(true, item);
+                    Ok(())
                 }
-                (Task::Advance(item), _) => self.each(step, env, item, |next| Ok(add(Task::Test(next)))),
+                (Task::Test(item), Some(test)) => self.with_each(test, env, item, |holds, item| {
+                    decide(holds.is_true(), item);
+                    Ok(())
+                }),
+                (Task::Advance(item), _) => self.each(step, env, item, |next| {
+                    add(Task::Test(next));
+                    Ok(())
+                }),
             };
             // An error comes after all that the outputs before it lead to.
             match planned {

@@ -101,7 +101,12 @@ impl Machine<'_> {
                 Node::Update(paths, filter) => return self.update(*paths, *filter, env, input),
                 _ => {
                     let mut result = Value::Null;
-                    return self.generate(id, env, input, &mut |value| Ok(result = value)).map(|()| result);
+                    return self
+                        .generate(id, env, input, &mut |value| {
+                            result = value;
+                            Ok(())
+                        })
+                        .map(|()| result);
                 }
             };
         }
@@ -110,7 +115,10 @@ impl Machine<'_> {
     /// All the outputs of any node.
     pub fn collect(&self, id: Id, env: &Env, input: Value) -> Outcome<Array> {
         let mut items = Array::default();
-        self.each(id, env, input, |item| Ok(items.push(item)))?;
+        self.each(id, env, input, |item| {
+            items.push(item);
+            Ok(())
+        })?;
         Ok(items)
     }
 
