@@ -4,6 +4,7 @@
 
 mod agent;
 mod cli;
+mod files;
 mod overlay;
 mod parity;
 mod providers;

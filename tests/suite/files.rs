@@ -1,0 +1,57 @@
+//! What the file commands promise beyond GNU's: archives stay in their folder, and failed writes lose nothing.
+
+use tar::{EntryType, Header};
+
+use crate::support::Sandbox;
+
+#[test]
+fn tar_unpacks_nothing_outside_its_folder() {
+    let members = [
+        ("../up", EntryType::Regular, ""),
+        ("/rooted", EntryType::Regular, ""),
+        ("link", EntryType::Symlink, ".."),
+        ("link/through", EntryType::Regular, ""),
+        ("hard", EntryType::Link, "../kept"),
+    ];
+    let mut archive = Vec::new();
+    for (name, kind, link) in members {
+        let mut header = Header::new_gnu();
+        header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
+        header.as_old_mut().linkname[..link.len()].copy_from_slice(link.as_bytes());
+        header.set_entry_type(kind);
+        header.set_size(0);
+        header.set_mode(0o644);
+        header.set_cksum();
+        archive.extend_from_slice(header.as_bytes());
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("d/a.tar", archive);
+    sandbox.write("d/kept", "");
+    let run = sandbox.script(&["/d:d"], "mkdir out; tar xf a.tar -C out; echo $?; ls . out");
+    assert_eq!(run.stdout, "2\n.:\na.tar\nkept\nout\n\nout:\nlink\nrooted\n");
+}
+
+#[test]
+fn a_move_that_runs_out_of_space_loses_neither_file() {
+    let script = "head -c 700000 /dev/zero > /a/f; head -c 700000 /dev/zero > /b/full; echo old > /b/f
+                  mv /a/f /b/f; echo $?; wc -c < /a/f; cat /b/f";
+    let run = Sandbox::new().script(&["/a:memfs", "/b:memfs", "--max-memfs=1000000"], script);
+    assert_eq!(run.stdout, "1\n700000\nold\n");
+}
+
+#[test]
+fn moving_from_a_lasting_mount_into_memory_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("d/f", "text");
+    sandbox.script(&["/d:d"], "mv f /tmp").fails_with("is in memory");
+    assert_eq!(sandbox.read("d/f"), "text");
+}
+
+#[test]
+fn yq_keeps_comments_or_refuses() {
+    let sandbox = Sandbox::new();
+    sandbox.write("d/a.yaml", "# top\r\nport: 1 # why\r\n");
+    sandbox.script(&["/d:d"], "yq -i '.port = 2' a.yaml").ok();
+    sandbox.script(&["/d:d"], "yq -i '.host = 3' a.yaml").fails_with("comments");
+    assert_eq!(sandbox.read("d/a.yaml"), "# top\r\nport: 2 # why\r\n");
+}
