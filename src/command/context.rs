@@ -5,8 +5,8 @@ use jiff::tz::TimeZone;
 
 use super::{Args, Command, Launch, Opt, Process, Shell, Status, System};
 use crate::error::{Code, Error, Result};
-use crate::stream::{FdKind, Input, Output, Task};
-use crate::text::time;
+use crate::stream::{Fd, FdKind, Input, Output, Task};
+use crate::text::{quote, time};
 use crate::vfs::Fs;
 
 const STDIN: &[&[u8]] = &[b"-"];
@@ -25,7 +25,7 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub(super) fn new(command: &'a Command, fs: &'a Fs, shell: &'a dyn Shell) -> Context<'a> {
-        Context { fs, out: fs.fds.get_or_closed(1).output(), command, shell, status: 0 }
+        Context { fs, out: super::terminal::guarded(fs.fds.get_or_closed(1)).output(), command, shell, status: 0 }
     }
 
     /// A reader on standard input.
@@ -76,7 +76,12 @@ impl<'a> Context<'a> {
 
     /// Prints `NAME: message` on stderr, with no effect on the status.
     pub fn warn(&mut self, message: impl AsRef<[u8]>) -> Result<()> {
-        self.write_stderr(&[self.command.name.as_bytes(), b": ", message.as_ref(), b"\n"].concat())
+        let mut message = message.as_ref().to_vec();
+        // Messages quote names, which are anybody's text.
+        if self.fs.fds.get(2).is_some_and(Fd::is_terminal) {
+            message = bstr::join("\n", message.split(|&byte| byte == b'\n').map(quote::harmless));
+        }
+        self.write_stderr(&[self.command.name.as_bytes(), b": ", &message, b"\n"].concat())
     }
 
     /// Writes to stderr, after what stdout has so far. As in C, a stderr that can't be written is no error.

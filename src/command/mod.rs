@@ -6,6 +6,7 @@ mod help;
 mod option;
 mod registry;
 mod system;
+mod terminal;
 
 use std::sync::Arc;
 

@@ -17,9 +17,14 @@ impl Registry {
         self.0.get(name)
     }
 
+    /// All of them, in no order.
+    pub fn iter(&self) -> impl Iterator<Item = &Command> {
+        self.0.values()
+    }
+
     /// All of them, by name.
     pub fn sorted(&self) -> Vec<&Command> {
-        let mut commands: Vec<&Command> = self.0.values().collect();
+        let mut commands: Vec<&Command> = self.iter().collect();
         commands.sort_by_key(|command| command.name);
         commands
     }

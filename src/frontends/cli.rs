@@ -1,15 +1,16 @@
 //! The program's command line.
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{IsTerminal, Write, stderr, stdin};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser, ValueHint};
 
-use super::{json, script, setup};
+use super::{json, repl, script, setup};
 use crate::command::Status;
 use crate::error::{Error, Result};
+use crate::session::Namespace;
 use crate::stream::{Limit, Limits};
 use crate::text::size;
 
@@ -109,7 +110,7 @@ pub fn definition() -> clap::Command {
 pub fn main() -> ExitCode {
     ExitCode::from(parse().and_then(|cli| run(&cli)).unwrap_or_else(|error| {
         // With stderr gone, the status is all that can be said.
-        let _ = writeln!(std::io::stderr(), "grasp: {error}");
+        let _ = writeln!(stderr(), "grasp: {error}");
         error.fatal_status().unwrap_or(2)
     }))
 }
@@ -143,6 +144,11 @@ fn read(matches: &ArgMatches) -> Cli {
     cli
 }
 
+/// The REPL on a namespace of your own, on this process's terminal.
+pub fn interact(namespace: &Namespace) -> Result<Status> {
+    repl::run(&read(&definition().get_matches_from(["grasp", "--no-config"])), namespace)
+}
+
 fn run(cli: &Cli) -> Result<Status> {
     if cli.serve != cli.mcp || cli.serve && (cli.json || cli.command || !cli.operands.is_empty()) {
         return Err(Error::usage("to serve, write: grasp serve --mcp"));
@@ -154,5 +160,11 @@ fn run(cli: &Cli) -> Result<Status> {
         #[cfg(not(feature = "mcp"))]
         return Err(Error::unsupported("this build has no MCP server").hint("build with the mcp feature"));
     }
-    if cli.json { json::serve(&setup::session(cli, &namespace)?).map(|()| 0) } else { script::run(cli, &namespace) }
+    if cli.json {
+        json::serve(&setup::session(cli, &namespace)?).map(|()| 0)
+    } else if cli.operands.is_empty() && stdin().is_terminal() && stderr().is_terminal() {
+        repl::run(cli, &namespace)
+    } else {
+        script::run(cli, &namespace)
+    }
 }

@@ -3,8 +3,10 @@
 #![allow(clippy::disallowed_methods, reason = "front ends talk to the host")]
 
 pub mod cli;
+mod complete;
 mod json;
 #[cfg(feature = "mcp")]
 mod mcp;
+mod repl;
 mod script;
 mod setup;

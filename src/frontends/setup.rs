@@ -1,11 +1,13 @@
 //! From the command line and the configuration to a namespace.
 
+use std::io::IsTerminal;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::sync::Arc;
 
 use bstr::ByteSlice;
 
 use super::cli::Cli;
+use super::repl::pager;
 use crate::error::{Error, Result};
 use crate::providers::host::private;
 use crate::session::{Builder, MountSpec, Namespace, Session, config, locations};
@@ -15,6 +17,7 @@ use crate::stream::Limit;
 pub fn namespace(cli: &Cli) -> Result<Namespace> {
     let mut builder = Limit::all().fold(Namespace::builder(), |builder, limit| builder.limit(limit, cli.limits[limit]));
     builder = add_environment(add_mounts(builder.admin(cli.admin), cli)?, cli)?;
+    builder = builder.command(pager::LESS).command(pager::MORE);
     if let Some(cwd) = &cli.cwd {
         builder = builder.cwd(cwd.as_bytes());
     }
@@ -63,7 +66,9 @@ fn add_mounts(mut builder: Builder, cli: &Cli) -> Result<Builder> {
 
 fn add_environment(mut builder: Builder, cli: &Cli) -> Result<Builder> {
     for (name, value) in std::env::vars_os() {
-        if matches!(name.as_bytes(), b"LANG" | b"TZ" | b"TERM" | [b'L', b'C', b'_', ..]) {
+        if matches!(name.as_bytes(), b"LANG" | b"TZ" | b"TERM" | [b'L', b'C', b'_', ..])
+            || name == "NO_COLOR" && std::io::stdout().is_terminal()
+        {
             builder = builder.env(name.into_vec(), value.into_vec());
         }
     }

@@ -5,6 +5,8 @@
 pub mod cache;
 pub mod host;
 pub mod memory;
+#[cfg(feature = "net")]
+pub mod net;
 pub mod overlay;
 mod source;
 pub mod store;

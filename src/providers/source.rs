@@ -14,6 +14,10 @@ pub struct SourceKind {
     pub name: &'static str,
     /// How its sources start. One with no `:` is the whole source.
     pub prefixes: &'static [&'static str],
+    /// How its sources are written, and what they are, for the manual.
+    pub summary: (&'static str, &'static str),
+    /// The settings that it takes beyond those of every mount, each with what it does.
+    pub settings: &'static [(&'static str, &'static str)],
     /// The mode of a mount that names none.
     pub default_mode: Mode,
     /// Checks the source and takes the options that it knows, with no slow work: that belongs in the [`Connect`].

@@ -12,6 +12,17 @@ use super::spec::unknown_key;
 use crate::error::{Error, Result};
 use crate::providers::Options;
 
+/// The settings of every mount, each with what it does.
+pub const SETTINGS: &[(&str, &str)] = &[
+    ("path", "where it is mounted; an absolute path"),
+    ("source", "what is mounted; a relative path starts at the file's folder, and ${NAME} is the host's variable"),
+    ("mode", "ro, rw, cow, cow=FILE or cow=memfs"),
+    ("description", "what agents are told of it"),
+    ("rules", "a table from patterns, as in .gitignore, to \"hidden\" or \"ro\""),
+    ("cache", "how long listings and contents are remembered, such as \"5m\""),
+    ("cache_file", "a store that keeps them between runs, and serves them when the source is down"),
+];
+
 type Table = indexmap::IndexMap<Spanned<String>, toml::Value>;
 
 #[derive(Deserialize)]
@@ -46,7 +57,7 @@ pub fn load(file: &Path) -> Result<Vec<MountSpec>> {
 }
 
 /// The text of a file, in whatever encoding its byte order mark names.
-pub(super) fn read(file: &Path) -> Result<String> {
+pub(crate) fn read(file: &Path) -> Result<String> {
     let bytes = std::fs::read(file).map_err(|error| Error::from(error).about(file.display().to_string()))?;
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) => Ok(text.into_owned()),

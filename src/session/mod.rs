@@ -9,6 +9,7 @@ pub mod config;
 mod layers;
 mod live;
 pub mod locations;
+mod manual;
 mod namespace;
 mod save;
 mod services;

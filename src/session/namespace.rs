@@ -7,7 +7,7 @@ use bstr::{BString, ByteSlice};
 
 use super::audit::Audit;
 use super::services::Services;
-use super::{MountSpec, Session, system_mounts};
+use super::{MountSpec, Session, manual, system_mounts};
 use crate::command::{Command, Registry};
 use crate::error::Result;
 use crate::shell::{Admin, Interpreter};
@@ -131,7 +131,7 @@ impl Builder {
         };
         let mounts = self.mounts.into_iter().map(|pending| build(pending).map(Arc::new)).collect::<Result<Vec<_>>>()?;
         let mut commands = crate::commands::registry();
-        self.commands.into_iter().for_each(|command| commands.add(command));
+        [manual::HELP, manual::MAN].into_iter().chain(self.commands).for_each(|command| commands.add(command));
         let commands = Arc::new(commands);
 
         let mut environment = self.environment;
@@ -220,6 +220,11 @@ impl Namespace {
     /// A view of the files with no shell, and with scratch folders of its own.
     pub fn files(&self) -> Fs {
         self.0.fs(Descriptors::default())
+    }
+
+    /// The commands that are not the shell's own builtins.
+    pub fn commands(&self) -> Arc<Registry> {
+        self.0.commands.clone()
     }
 
     /// A shell on these descriptors.

@@ -125,6 +125,15 @@ fn characters(text: &[u8]) -> impl Iterator<Item = (&[u8], bool)> {
     bstr::ByteSlice::char_indices(text).map(|(start, end, _)| (&text[start..end], is_printable(&text[start..end])))
 }
 
+/// For a terminal: control characters are spelt out, so that a name can't move the cursor or retitle the window.
+pub fn harmless(text: &[u8]) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in String::from_utf8_lossy(text).chars() {
+        if character.is_control() { shown.extend(character.escape_default()) } else { shown.push(character) }
+    }
+    shown
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

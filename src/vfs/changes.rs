@@ -2,7 +2,7 @@
 
 use bstr::BString;
 
-use super::{Kind, Provider};
+use super::{Kind, Provider, path};
 use crate::error::Result;
 
 /// A provider whose writes wait to be applied to a source.
@@ -33,6 +33,14 @@ pub struct Pending {
 }
 
 impl Pending {
+    /// The changes apart from folders that are added or removed with their contents, which those imply.
+    pub fn worth_listing(changes: &[Pending]) -> impl Iterator<Item = &Pending> {
+        let parents: foldhash::HashSet<&[u8]> = changes.iter().map(|change| path::parent(&change.path)).collect();
+        changes.iter().filter(move |change| {
+            change.before.xor(change.after) != Some(Kind::Folder) || !parents.contains(change.path.as_slice())
+        })
+    }
+
     /// `A`, `M` or `D`.
     pub fn letter(&self) -> char {
         match (self.before, self.after) {

@@ -7,7 +7,7 @@
 use bstr::BString;
 use jiff::Timestamp;
 
-use super::{Access, Changes, Entry, History, Index, Metadata};
+use super::{Access, Changes, Entry, History, Index, Metadata, Searchable};
 use crate::error::{Code, Error, Result};
 use crate::stream::parallel::Width;
 use crate::stream::{Content, Sink};
@@ -78,6 +78,11 @@ pub trait Provider: Send + Sync {
 
     /// Narrowing a search.
     fn index(&self) -> Option<&dyn Index> {
+        None
+    }
+
+    /// Ranked search, where scanning would be slower or worse.
+    fn searchable(&self) -> Option<&dyn Searchable> {
         None
     }
 

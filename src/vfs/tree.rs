@@ -58,7 +58,7 @@ impl Tree {
     }
 
     /// Finds the mount that serves the clean `path`.
-    pub(super) fn place(&self, path: BString) -> Place {
+    pub fn place(&self, path: BString) -> Place {
         let mounts = self.mounts.read();
         let holders = mounts.iter().filter(|mount| path::within(&path, mount.path()).is_some());
         let mount = holders.max_by_key(|mount| mount.path().len()).unwrap_or(&self.bare_root).clone();

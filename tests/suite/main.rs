@@ -5,9 +5,11 @@
 mod agent;
 mod cli;
 mod files;
+mod generated;
 mod overlay;
 mod parity;
 mod providers;
+mod repl;
 mod store;
 mod support;
 mod trust;

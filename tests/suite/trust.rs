@@ -131,7 +131,7 @@ fn rules_hide_and_protect() {
     let run = |script| sandbox.script(&["--config=c.toml"], script);
     let looks = "ls -aR; echo .* */.*; find .; glob '**'; grep -R SECRET; rg -uuu SECRET; cat .env alias conf/key; tar cf - .; bind /d /b; cat /b/.env; ln .env x";
     let seen = run(looks).stdout.to_string();
-    assert!(!seen.contains("SECRET") && !seen.contains("key") && seen.matches(".env").count() == 1, "{seen}");
+    assert!(!seen.contains("SECRET") && !seen.contains("key") && !seen.contains(".env"), "{seen}");
     for attempt in [
         "mv conf open",
         "echo x > .env",

@@ -8,7 +8,7 @@ use super::patch;
 use crate::command::{Args, Command, Context, Status};
 use crate::error::{Error, Result};
 use crate::text::quote;
-use crate::vfs::{Change, Changes, Kind, Mode, Mount, Pending, path};
+use crate::vfs::{Change, Changes, Mode, Mount, Pending, path};
 
 pub const CHANGES: Command = Command::new("changes", "list, show, apply or discard what overlays hold", run)
     .operands("[diff|apply|discard] [PATH]...")
@@ -65,18 +65,12 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     Ok(cx.status())
 }
 
-/// A folder that is added or removed with its contents is implied by them.
 fn list(cx: &mut Context, mount: &Mount, pending: &[Pending]) -> Result<()> {
-    let parents: foldhash::HashSet<&[u8]> = pending.iter().map(|change| path::parent(&change.path)).collect();
-    for change in pending {
-        let implied = change.before.xor(change.after) == Some(Kind::Folder) && parents.contains(change.path.as_slice());
-        if !implied {
-            let path = path::nest(mount.path(), &change.path);
-            write!(cx.out, "{} ", change.letter())?;
-            cx.out.line(&if quote::is_printable(&path) { path.into() } else { quote::gnu(&path) })?;
-        }
-    }
-    Ok(())
+    Pending::worth_listing(pending).try_for_each(|change| {
+        let path = path::nest(mount.path(), &change.path);
+        write!(cx.out, "{} ", change.letter())?;
+        cx.out.line(&if quote::is_printable(&path) { path.into() } else { quote::gnu(&path) })
+    })
 }
 
 fn settle(cx: &mut Context, mount: &Mount, overlay: &dyn Changes, pending: &[Pending], apply: bool) -> Result<()> {

@@ -9,6 +9,7 @@ mod glob;
 mod history;
 mod mount;
 mod patch;
+mod search;
 mod write;
 
 use crate::command::Command;
@@ -27,5 +28,7 @@ pub const COMMANDS: &[Command] = &[
     history::VERSIONS,
     mount::MOUNT,
     mount::UMOUNT,
+    search::GLEAN,
+    search::SEARCH,
     write::WRITE,
 ];

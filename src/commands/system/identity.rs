@@ -22,6 +22,8 @@ pub const NPROC: Command = Command::new("nproc", "print the number of cores", np
 
 pub const TTY: Command = Command::new("tty", "say whether stdin is a terminal", tty).options(&[SILENT]).operands("");
 
+pub const CLEAR: Command = Command::new("clear", "clear the terminal", clear).operands("");
+
 pub const ID: Command =
     Command::new("id", "print the user and group", id).options(&[GROUP, GROUPS, NAME, USER]).operands("[USER]");
 
@@ -62,6 +64,12 @@ fn tty(cx: &mut Context, args: &Args) -> Result<Status> {
         answer(cx, args, if is_terminal { "/dev/stdin" } else { "not a tty" })?;
     }
     Ok((!is_terminal).into())
+}
+
+/// Past the guard on `cx.out`, which would spell the sequence out.
+fn clear(cx: &mut Context, args: &Args) -> Result<Status> {
+    args.operands_between(0, 0)?;
+    cx.fs.fds.get_or_closed(1).write(b"\x1b[H\x1b[2J").map(|()| 0)
 }
 
 fn id(cx: &mut Context, args: &Args) -> Result<Status> {

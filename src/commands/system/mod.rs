@@ -17,6 +17,7 @@ pub const COMMANDS: &[Command] = &[
     env::NOHUP,
     env::PRINTENV,
     env::STDBUF,
+    identity::CLEAR,
     identity::HOSTNAME,
     identity::ID,
     identity::NPROC,

@@ -16,7 +16,7 @@ use super::{Connect, Lazy};
 use crate::error::{Code, Error, Result};
 use crate::stream::parallel::Width;
 use crate::stream::{Content, Source, Task};
-use crate::vfs::{Attributes, Entry, Links, Metadata, Provider, Readable, Scan, Writable, path};
+use crate::vfs::{Attributes, Entry, Links, Metadata, Provider, Readable, Scan, Searchable, Writable, path};
 
 /// A larger file is read from the source each time.
 const MAX_FILE: usize = 8 << 20;
@@ -132,6 +132,10 @@ impl Provider for Cache {
 
     fn readable(&self) -> Option<&dyn Readable> {
         Some(self)
+    }
+
+    fn searchable(&self) -> Option<&dyn Searchable> {
+        self.source.get().ok()?.searchable()
     }
 
     fn writable(&self) -> Option<&dyn Writable> {

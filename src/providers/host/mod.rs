@@ -24,7 +24,14 @@ use crate::stream::Content;
 use crate::vfs::{self, Access, Attributes, Entry, Kind, Links, Metadata, Provider, Readable, Space, Writable, path};
 
 /// A source with no prefix.
-pub const KIND: SourceKind = SourceKind { name: "host", prefixes: &[], default_mode: vfs::Mode::ReadWrite, prepare };
+pub const KIND: SourceKind = SourceKind {
+    name: "host",
+    prefixes: &[],
+    summary: ("DIR", "a host folder"),
+    settings: &[],
+    default_mode: vfs::Mode::ReadWrite,
+    prepare,
+};
 
 /// Unlike other sources, a folder is opened at once: one that is missing is a slip in its name.
 fn prepare(source: &mut Source) -> Result<Connect> {

@@ -20,6 +20,8 @@ use crate::vfs::{
 pub const KIND: SourceKind = SourceKind {
     name: "memfs",
     prefixes: &["memfs"],
+    summary: ("memfs", "memory"),
+    settings: &[],
     default_mode: Mode::ReadWrite,
     prepare: |source| {
         let capacity = source.limits[Limit::MemoryMount];

@@ -32,8 +32,14 @@ use crate::vfs::{
 };
 
 /// `store:FILE`.
-pub const KIND: SourceKind =
-    SourceKind { name: "store", prefixes: &["store:"], default_mode: Mode::ReadWrite, prepare };
+pub const KIND: SourceKind = SourceKind {
+    name: "store",
+    prefixes: &["store:"],
+    summary: ("store:FILE", "versioned, indexed files in a database; created if missing"),
+    settings: &[],
+    default_mode: Mode::ReadWrite,
+    prepare,
+};
 
 fn prepare(source: &mut Source) -> Result<Connect> {
     let open = opener(source.rest, source.base)?;

@@ -11,6 +11,19 @@ use crate::text::{escape, time};
 use crate::vfs::path;
 
 impl Interpreter {
+    /// The prompt that a variable such as `PS1` describes, if it is set and can be expanded.
+    pub fn prompt(&mut self, variable: &str) -> Option<Text> {
+        let (template, status) = (self.var(variable)?, self.status);
+        let prompt = self.expand_prompt(&template).ok();
+        self.status = status;
+        prompt
+    }
+
+    /// Whether `set -o vi` is on.
+    pub fn wants_vi_keys(&self) -> bool {
+        crate::shell::options::Setting::named(b"vi", true).is_some_and(|setting| self.on(setting))
+    }
+
     pub(in crate::shell) fn expand_prompt(&mut self, prompt: &[u8]) -> Flow<Text> {
         let (mut out, mut rest, expands) = (Text::default(), prompt, self.on(Setting::PROMPTVARS));
         while let Some((before, after)) = rest.split_once_str("\\") {
