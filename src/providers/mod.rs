@@ -3,6 +3,7 @@
 #![allow(clippy::disallowed_methods, reason = "providers are where the host is reached")]
 
 pub mod cache;
+pub mod embed;
 pub mod host;
 pub mod memory;
 #[cfg(feature = "net")]

@@ -7,7 +7,7 @@ use bstr::{BStr, BString, ByteSlice};
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 
-use super::{Content, Input, Limit, Output, POLL, Sink, Source, check};
+use super::{Content, Input, Limit, Output, POLL, Sink, Source, check, lock};
 use crate::error::{Code, Result};
 
 /// What is behind a descriptor, as far as commands care.
@@ -156,11 +156,11 @@ impl Fd {
     }
 
     pub(super) fn lock_reading(&self) -> Result<MutexGuard<'_, Reading>> {
-        lock(self.0.reading.as_ref())
+        lock(self.0.reading.as_ref().ok_or(Code::BadDescriptor)?)
     }
 
     pub(super) fn lock_sink(&self) -> Result<MutexGuard<'_, Box<dyn Sink>>> {
-        lock(self.0.sink.as_ref())
+        lock(self.0.sink.as_ref().ok_or(Code::BadDescriptor)?)
     }
 
     /// Lets `write` put `count` bytes in the sink, at the shared position if the file is read as well.
@@ -177,17 +177,6 @@ impl Fd {
             Some(path) => error.at(path),
             None => error,
         })
-    }
-}
-
-/// Takes a lock that another stage may hold for as long as it waits on a pipe.
-fn lock<T>(side: Option<&Mutex<T>>) -> Result<MutexGuard<'_, T>> {
-    let side = side.ok_or(Code::BadDescriptor)?;
-    loop {
-        match side.try_lock().or_else(|| side.try_lock_for(POLL)) {
-            Some(guard) => return Ok(guard),
-            None => check()?,
-        }
     }
 }
 

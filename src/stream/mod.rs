@@ -10,6 +10,7 @@ mod output;
 pub mod parallel;
 mod pipe;
 mod pool;
+mod progress;
 mod source;
 mod task;
 
@@ -21,8 +22,9 @@ pub use limits::{Limit, Limits};
 pub use output::Output;
 pub use pipe::pipe;
 pub use pool::{Handle, spawn};
+pub use progress::Progress;
 pub use source::{Content, ReadAt, Sink, Source, Span};
-pub use task::{Fault, Task, Turn, check, contain_panic, sleep};
+pub use task::{Fault, Task, Turn, check, contain_panic, lock, sleep};
 
 /// How much is read, buffered or handed over at a time: large enough to hide a system call, small enough to
 /// stay in a core's cache.

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use bstr::BString;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::{Cancel, Limits, POLL};
 use crate::error::{Code, Error, Result};
@@ -158,6 +158,16 @@ pub fn sleep(time: Duration) -> Result<()> {
         match time.checked_sub(start.elapsed()) {
             Some(left) if !left.is_zero() => std::thread::sleep(left.min(POLL)),
             _ => return Ok(()),
+        }
+    }
+}
+
+/// Takes a lock that may be held for long, unless the work is stopped first.
+pub fn lock<T>(mutex: &Mutex<T>) -> Result<MutexGuard<'_, T>> {
+    loop {
+        match mutex.try_lock().or_else(|| mutex.try_lock_for(POLL)) {
+            Some(guard) => return Ok(guard),
+            None => check()?,
         }
     }
 }

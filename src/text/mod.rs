@@ -1,8 +1,10 @@
 //! Bytes as text: quoting, formats, patterns and times. Nothing here knows of files or streams.
 
+pub mod chunks;
 pub mod diff;
 pub mod escape;
 pub mod glob;
+pub mod links;
 pub mod mode;
 pub mod needs;
 pub mod printf;

@@ -1,5 +1,7 @@
 //! BM25, for a scan and for an index alike, and choosing the line to show.
 
+use std::ops::Range;
+
 use bstr::ByteSlice;
 use smallvec::SmallVec;
 
@@ -61,8 +63,9 @@ impl Query {
     }
 
     /// The number and text of the line with the most of its terms, helped a little by the lines beside it.
-    /// A term counts for less the more lines have it.
-    pub fn best_line(&self, text: &[u8]) -> (u64, String) {
+    /// A term counts for less the more lines have it. Only the bytes `within` are looked at.
+    pub fn best_line(&self, text: &[u8], within: Range<usize>) -> (u64, String) {
+        let (before, text) = text[..within.end.min(text.len())].split_at_checked(within.start).unwrap_or_default();
         let (mut terms, mut spread) = (Terms::default(), vec![0.0; self.terms.len()]);
         let lines: Vec<&[u8]> = text.lines().collect();
         let mut present = |line: &&[u8]| {
@@ -80,7 +83,9 @@ impl Query {
             .rev()
             .filter(|&index| !lines[index].trim().is_empty())
             .max_by(|&a, &b| score(a).total_cmp(&score(b)));
-        best.map_or((1, String::new()), |index| (index as u64 + 1, self.excerpt(lines[index], &mut terms)))
+        best.map_or((1, String::new()), |index| {
+            ((before.find_iter("\n").count() + index) as u64 + 1, self.excerpt(lines[index], &mut terms))
+        })
     }
 
     /// A long line is shown from just before its first match.

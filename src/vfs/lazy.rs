@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::Provider;
 use crate::error::Result;
-use crate::stream::{POLL, check};
+use crate::stream::lock;
 
 /// Makes a provider.
 pub type Connect = Box<dyn Fn() -> Result<Arc<dyn Provider>> + Send + Sync>;
@@ -30,17 +30,11 @@ impl Lazy {
 
     /// The provider.
     pub fn get(&self) -> Result<&dyn Provider> {
-        loop {
-            if let Some(provider) = self.connected() {
-                return Ok(provider);
-            }
-            match self.connect.try_lock_for(POLL) {
-                Some(connect) if self.provider.get().is_none() => {
-                    let provider = connect()?;
-                    self.provider.get_or_init(|| provider);
-                }
-                _ => check()?,
-            }
+        if let Some(provider) = self.connected() {
+            return Ok(provider);
         }
+        let connect = lock(&self.connect)?;
+        let provider = self.provider.get().cloned().map_or_else(|| connect(), Ok)?;
+        Ok(&**self.provider.get_or_init(|| provider))
     }
 }

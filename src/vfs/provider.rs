@@ -7,7 +7,7 @@
 use bstr::BString;
 use jiff::Timestamp;
 
-use super::{Access, Changes, Entry, History, Index, Metadata, Searchable};
+use super::{Access, Changes, Entry, Graph, History, Index, Metadata, Searchable};
 use crate::error::{Code, Error, Result};
 use crate::stream::parallel::Width;
 use crate::stream::{Content, Sink};
@@ -83,6 +83,11 @@ pub trait Provider: Send + Sync {
 
     /// Ranked search, where scanning would be slower or worse.
     fn searchable(&self) -> Option<&dyn Searchable> {
+        None
+    }
+
+    /// Edges between files.
+    fn graph(&self) -> Option<&dyn Graph> {
         None
     }
 

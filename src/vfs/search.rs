@@ -5,8 +5,9 @@ use std::sync::Arc;
 use bstr::BString;
 
 use super::{Follow, FollowLinks, Fs, Kind, Place, path};
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::stream::parallel::{CONTINUE, ordered};
+use crate::stream::{Input, Progress, Task};
 use crate::text::ranking::{Counts, Query, Statistics};
 use crate::text::terms::Terms;
 
@@ -15,15 +16,22 @@ pub const MAX_SEARCHED: u64 = 16 << 20;
 
 /// A provider with a ranked search of its own.
 pub trait Searchable {
-    /// The best files at or below `folder`, best first. Those that `wanted` refuses must not count towards `limit`.
-    /// `None` asks for the files to be scanned after all.
-    fn search(
-        &self,
-        words: &str,
-        folder: &[u8],
-        limit: usize,
-        wanted: &dyn Fn(&[u8]) -> bool,
-    ) -> Result<Option<Vec<Hit>>>;
+    /// The best files for a search, best first. `None` asks for the files to be scanned after all.
+    fn search(&self, search: &Search) -> Result<Option<Vec<Hit>>>;
+}
+
+/// What a provider is asked.
+pub struct Search<'a> {
+    /// The words, as typed and as terms.
+    pub query: &'a Query,
+    /// Only what is at or below this counts.
+    pub scope: &'a [u8],
+    /// How many files are wanted.
+    pub limit: usize,
+    /// False for a path that is hidden, which must not count towards the limit.
+    pub wanted: &'a dyn Fn(&[u8]) -> bool,
+    /// For work that takes long, such as building an index.
+    pub progress: &'a Progress,
 }
 
 /// A file that a search found.
@@ -60,7 +68,7 @@ impl Fs {
             Arc::ptr_eq(&inner.mount, &outer.mount) && path::within(&inner.path, &outer.path).is_some()
         });
         let (query, mut hits) = (Query::new(words), Vec::new());
-        let task = crate::stream::Task::current();
+        let task = Task::current();
         std::thread::scope(|threads| {
             let ask = |place: &Place| {
                 task.clone().run(|| {
@@ -75,7 +83,7 @@ impl Fs {
         })?;
         best_first(&mut hits, limit);
         for hit in hits.iter_mut().filter(|hit| hit.passage.is_none()) {
-            hit.passage = Some(query.best_line(&self.read_text(&hit.path)?.unwrap_or_default()));
+            hit.passage = Some(query.best_line(&self.read_text(&hit.path)?.unwrap_or_default(), 0..usize::MAX));
         }
         Ok(hits)
     }
@@ -85,10 +93,9 @@ impl Fs {
         let wanted = |inner: &[u8]| {
             mount.visible(inner).is_ok() && Arc::ptr_eq(&self.tree().place(absolute(inner)).mount, mount)
         };
-        let own = mount
-            .visible(place.inner())?
-            .searchable()
-            .map(|own| own.search(&query.words, place.inner(), limit, &wanted));
+        let progress = Progress::new(self.fds.get(2));
+        let search = Search { query, scope: place.inner(), limit, wanted: &wanted, progress: &progress };
+        let own = mount.visible(place.inner())?.searchable().map(|own| own.search(&search));
         match own.transpose()?.flatten() {
             Some(hits) => Ok(hits
                 .into_iter()
@@ -144,7 +151,7 @@ impl Fs {
 }
 
 /// The searchable start of a file, unless it is binary.
-pub fn text_of(input: &mut crate::stream::Input) -> Result<Option<Vec<u8>>> {
+pub fn text_of(input: &mut Input) -> Result<Option<Vec<u8>>> {
     if input.fill()?.contains(&0) {
         return Ok(None);
     }
@@ -154,8 +161,7 @@ pub fn text_of(input: &mut crate::stream::Input) -> Result<Option<Vec<u8>>> {
 
 /// A file that has gone or may not be read is no part of a search, but a source that is down fails it.
 fn skip_unreadable(error: Error, top: &[u8]) -> Result<()> {
-    let is_skipped =
-        matches!(error.code(), crate::Code::NotFound | crate::Code::PermissionDenied | crate::Code::IsADirectory);
+    let is_skipped = matches!(error.code(), Code::NotFound | Code::PermissionDenied | Code::IsADirectory);
     if is_skipped && error.path().is_none_or(|path| path != top) { Ok(()) } else { Err(error) }
 }
 

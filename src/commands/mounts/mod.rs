@@ -6,6 +6,7 @@ mod edit;
 mod events;
 mod explain;
 mod glob;
+mod graph;
 mod history;
 mod mount;
 mod patch;
@@ -23,6 +24,9 @@ pub const COMMANDS: &[Command] = &[
     events::EVENTS,
     explain::EXPLAIN,
     glob::GLOB,
+    graph::GRAPH,
+    graph::MKEDGE,
+    graph::RMEDGE,
     history::RESTORE,
     history::UNDO,
     history::VERSIONS,

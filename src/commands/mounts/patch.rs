@@ -1,8 +1,8 @@
 //! One pending change as a patch in git's format, which `patch` reads too.
 
 use crate::error::{Code, Result};
-use crate::stream::{Fd, FdKind, Output};
-use crate::text::escape;
+use crate::stream::{Fd, FdKind, Output, check};
+use crate::text::{diff, escape};
 use crate::vfs::{Kind, Pending, Provider};
 
 const LINK_MODE: u32 = 0o120_000;
@@ -63,9 +63,8 @@ fn write_sides(out: &mut Output, path: &[u8], old: Option<&Side>, new: Option<&S
     if out.fd().is_terminal() && (before.contains(&0) || after.contains(&0)) {
         return out.line(b"Binary files differ");
     }
-    let shown = |side: Option<&Side>, name: Vec<u8>| side.map_or(b"/dev/null".to_vec(), |_| name);
-    out.write(&[b"--- ", &shown(old, a)[..], b"\n+++ ", &shown(new, b), b"\n"].concat())?;
-    Ok(similar::TextDiff::from_lines(before, after).unified_diff().to_writer(out)?)
+    let shown = [old.map_or(&b"/dev/null"[..], |_| &a), new.map_or(b"/dev/null", |_| &b)];
+    out.write(&diff::unified(shown, [before, after], out.fd().is_terminal(), check)?)
 }
 
 /// A path as git writes it: in quotes, with C's escapes, if it has anything that could be misread.

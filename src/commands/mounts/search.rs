@@ -35,11 +35,10 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     }
     let limit = args.number(&MAX, "number of results")?.unwrap_or(10);
     let piped = if args.values(&SCOPE).any(|scope| scope == b"-") { cx.stdin().read_all()? } else { Vec::new() };
-    let mut scopes: Vec<&[u8]> = args
-        .values(&SCOPE)
-        .filter(|&scope| scope != b"-")
-        .chain(piped.lines().filter(|line| !line.is_empty()))
-        .collect();
+    let mut scopes: Vec<&[u8]> = piped.lines().filter(|line| !line.is_empty()).collect();
+    for scope in args.values(&SCOPE).filter(|&scope| scope != b"-") {
+        scopes.push(scope);
+    }
     scopes.iter().try_for_each(|scope| cx.fs.stat(scope).map(drop))?;
     if !args.has(&SCOPE) {
         scopes.push(b"/");

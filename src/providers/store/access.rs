@@ -6,12 +6,12 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 use super::schema;
 use super::sql::{Connection, Database, Purpose, params};
 use crate::error::{Code, Error, Result};
-use crate::stream::{POLL, Task, check};
+use crate::stream::{Task, lock};
 
 /// How long a batch keeps other writers waiting.
 const BATCH_TIME: Duration = Duration::from_millis(250);
@@ -86,7 +86,7 @@ impl Access {
 
     fn reading<T>(&self, snapshot: bool, work: impl FnOnce(&mut dyn Connection) -> Result<T>) -> Result<T> {
         if self.in_batch()
-            && let Some(open) = &mut self.lock()?.open
+            && let Some(open) = &mut lock(&self.writing)?.open
         {
             return work(&mut *open.sql);
         }
@@ -107,7 +107,7 @@ impl Access {
     /// Runs `work` in a transaction. Inside a batch, a refusal such as "File exists" does not roll it back, so `work`
     /// must make its checks before its changes.
     pub fn write<T>(&self, work: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
-        let (mut writing, in_batch) = (self.lock()?, self.in_batch());
+        let (mut writing, in_batch) = (lock(&self.writing)?, self.in_batch());
         match &writing.failure {
             Some(failure) if in_batch => return Err(failure.clone()),
             // Another turn's failure must not take the batch's writes with it.
@@ -151,18 +151,9 @@ impl Access {
 
     /// Commits what this turn's batch has written so far.
     pub fn settle(&self) -> Result<()> {
-        let mut writing = self.lock()?;
+        let mut writing = lock(&self.writing)?;
         self.commit_batch(&mut writing);
         writing.failure.clone().filter(|_| self.in_batch()).map_or(Ok(()), Err)
-    }
-
-    fn lock(&self) -> Result<MutexGuard<'_, Writing>> {
-        loop {
-            match self.writing.try_lock().or_else(|| self.writing.try_lock_for(POLL)) {
-                Some(guard) => return Ok(guard),
-                None => check()?,
-            }
-        }
     }
 
     fn begin(&self) -> Result<Transaction> {

@@ -181,6 +181,7 @@ impl Sink for Writer {
             tx.sql.read_body(body, 0..1, &mut Vec::new())?;
             let body = tx.append(body, &cut)?;
             let new = Row { body, ..Row::new(tx.new_id(), Kind::File, old.as_ref().map_or(mode, |old| old.mode)) };
+            old.iter().try_for_each(|old| tx.inherit_edges(old.inode, new.inode))?;
             tx.set(&self.path, old.as_ref(), Some(new))
         })
     }

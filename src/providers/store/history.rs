@@ -136,6 +136,7 @@ impl History for Store {
                     "UPDATE grasp_history SET by_turn = 0 WHERE id > ? AND by_turn = ?",
                     params![first_id, turn],
                 )?;
+                tx.undo_edges(turn as i64, first_id)?;
                 tx.sql.execute("DELETE FROM grasp_turns WHERE turn = ?", params![turn])?;
             }
             Ok(steps.into_iter().map(|step| step.path).collect())
@@ -184,7 +185,9 @@ impl Transaction {
                 self.set(folder, None, Some(new))?;
             }
         }
-        let new = Row { inode: self.new_id(), links: 1, ..old };
+        // With its own inode it has its edges again.
+        let inode = if self.sql.names(old.inode)?.is_empty() { old.inode } else { self.new_id() };
+        let new = Row { inode, links: 1, ..old };
         self.set(path, None, Some(new))
     }
 
@@ -262,6 +265,7 @@ impl Transaction {
         self.sql.execute(&format!("UPDATE grasp_blocks SET content = -1 WHERE {UNUSED}"), &[])?;
         let shared = "SELECT source FROM (SELECT DISTINCT source FROM grasp_blocks WHERE content <> -1) AS shared";
         self.sql.execute(&format!("DELETE FROM grasp_blocks WHERE content = -1 AND id NOT IN ({shared})"), &[])?;
+        self.collect_edges().and_then(|()| self.forget_derived())?;
         self.sql.execute("DELETE FROM grasp_postings", &[])?;
         self.sql.execute("DELETE FROM grasp_segments", &[]).map(drop)
     }

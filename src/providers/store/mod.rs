@@ -1,13 +1,16 @@
 //! `store:`: a complete file system in a database, with every earlier version and an index for grep.
 //!
 //! `sql` and `access` reach the database, `schema` lays it out, `row` and `tree` are its names, `blocks` and `file` its
-//! bytes, `history` its past, and `index` its trigrams.
+//! bytes, `history` its past, `index` its trigrams, `edges` its graph, and `derived` what search makes of it.
 
 mod access;
 mod blocks;
+mod derived;
+mod edges;
 mod file;
 mod history;
 mod index;
+mod numbers;
 mod row;
 pub mod schema;
 mod shelf;
@@ -22,13 +25,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use bstr::BString;
 
 use self::access::{Access, Transaction};
+use self::derived::Meanings;
 use self::sql::Database;
-use super::{Connect, Source, SourceKind, host_path};
+use super::{Connect, Source, SourceKind, embed, host_path};
 use crate::error::{Code, Error, Result};
 use crate::stream::Content;
 use crate::stream::parallel::Width;
 use crate::vfs::{
-    Attributes, Entry, History, Index, Kind, Links, Metadata, Mode, Provider, Readable, Scan, Writable, path,
+    Attributes, Entry, Graph, History, Index, Kind, Links, Metadata, Mode, Provider, Readable, Scan, Searchable,
+    Writable, path,
 };
 
 /// `store:FILE`.
@@ -36,14 +41,17 @@ pub const KIND: SourceKind = SourceKind {
     name: "store",
     prefixes: &["store:"],
     summary: ("store:FILE", "versioned, indexed files in a database; created if missing"),
-    settings: &[],
+    settings: embed::SETTINGS,
     default_mode: Mode::ReadWrite,
     prepare,
 };
 
 fn prepare(source: &mut Source) -> Result<Connect> {
     let open = opener(source.rest, source.base)?;
-    Ok(Box::new(move || Ok(Arc::new(open()?))))
+    let model = embed::from_options(source.options, source.base)?;
+    Ok(Box::new(move || {
+        Ok(Arc::new(Store { meanings: model.clone().map(|model| Arc::new(Meanings::new(model))), ..open()? }))
+    }))
 }
 
 /// Opens a store when it is called.
@@ -64,12 +72,13 @@ pub struct Store {
     access: Arc<Access>,
     /// Whether this process has written blocks since it last looked at the index.
     unindexed: Arc<AtomicBool>,
+    meanings: Option<Arc<Meanings>>,
 }
 
 impl Store {
     /// Opens the store in `database`, making it if there is none.
     pub fn open(database: Box<dyn Database>) -> Result<Store> {
-        Ok(Store { access: Arc::new(Access::open(database)?), unindexed: Arc::default() })
+        Ok(Store { access: Arc::new(Access::open(database)?), unindexed: Arc::default(), meanings: None })
     }
 
     fn write<T>(&self, work: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
@@ -131,6 +140,7 @@ impl Provider for Store {
 
     cp -a /data/docs {mount}/     # bring files in
     grep -rn TODO {mount}         # answered through an index
+    search 'some words'           # ranked; see also `graph` and `mkedge`
     versions {mount}/notes.md     # then: restore {mount}/notes.md N
     undo                          # take back your last call that wrote"
         ))
@@ -153,6 +163,14 @@ impl Provider for Store {
     }
 
     fn index(&self) -> Option<&dyn Index> {
+        Some(self)
+    }
+
+    fn searchable(&self) -> Option<&dyn Searchable> {
+        Some(self)
+    }
+
+    fn graph(&self) -> Option<&dyn Graph> {
         Some(self)
     }
 

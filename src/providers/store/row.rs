@@ -21,7 +21,7 @@ macro_rules! select {
 pub(super) use select;
 
 /// The longest key that every database can index.
-const MAX_PATH: usize = 2048;
+pub const MAX_PATH: usize = 2048;
 const MAX_NAME: usize = 255;
 const KINDS: [Kind; 3] = [Kind::File, Kind::Folder, Kind::Link];
 
@@ -253,7 +253,8 @@ impl Transaction {
         self.store(path, old, new.map(|new| Row { turn: self.turn, changed: now(), ..new }).as_ref())
     }
 
-    pub(super) fn remember(&mut self, path: &[u8], old: Option<&Row>) -> Result<()> {
+    /// Makes the current turn one that can be undone.
+    pub(super) fn register_turn(&mut self) -> Result<()> {
         if self.turn != 0 && std::mem::replace(&mut self.registered, self.turn) != self.turn {
             let known = self.sql.row("SELECT 1 FROM grasp_turns WHERE turn = ?", params![self.turn], |_| ())?;
             if known.is_none() {
@@ -264,6 +265,11 @@ impl Transaction {
                 )?;
             }
         }
+        Ok(())
+    }
+
+    pub(super) fn remember(&mut self, path: &[u8], old: Option<&Row>) -> Result<()> {
+        self.register_turn()?;
         let place = place(path);
         let values = [&[self.new_id().into(), self.turn.into()][..], &Row::values(old, &place)].concat();
         self.sql

@@ -35,6 +35,22 @@ pub const SCHEMA: &[&str] = &[
     "CREATE TABLE grasp_segments (first_id $ID, last_id $INT, blocks $INT, shard_bits $INT, ids $BLOB)",
     // `id` is the segment's `first_id` shifted left by 16 bits, plus the number of the shard.
     "CREATE TABLE grasp_postings (id $ID, data $BLOB)",
+    // Edges join inodes, so they follow moves. `made` and `removed` are turns.
+    "CREATE TABLE grasp_edges (id $ID, source $INT, target $INT, kind $BLOB, made $INT, removed $INT)",
+    "CREATE INDEX grasp_edges_source ON grasp_edges (source, target)",
+    "CREATE INDEX grasp_edges_target ON grasp_edges (target)",
+    "CREATE INDEX grasp_edges_removed ON grasp_edges (removed)",
+    // The rest can be made again from the files. Each kind of thing derived, an aspect, has seen the changes with ids
+    // below `since`, and has a row in `grasp_docs` for each file that it has read, named by its number and the path.
+    "CREATE TABLE grasp_aspects (aspect $ID, since $INT, docs $INT, length $INT, dead $INT)",
+    "CREATE TABLE grasp_docs (name $KEY PRIMARY KEY, id $INT, content $INT, size $INT, length $INT) $CLUSTERED",
+    "CREATE INDEX grasp_docs_id ON grasp_docs (id)",
+    "CREATE TABLE grasp_terms (id $ID, data $BLOB)",
+    "CREATE TABLE grasp_mentions (doc $INT, kind $BLOB, target $KEY)",
+    "CREATE INDEX grasp_mentions_doc ON grasp_mentions (doc)",
+    "CREATE INDEX grasp_mentions_target ON grasp_mentions (target)",
+    "CREATE TABLE grasp_vectors (model $INT, doc $INT, data $BLOB, PRIMARY KEY (model, doc))",
+    "INSERT INTO grasp_aspects VALUES (1, 0, 0, 0, 0), (2, 0, 0, 0, 0)",
     // What other mounts keep here for when their sources are down.
     "CREATE TABLE grasp_cache (name $KEY PRIMARY KEY, saved $INT, size $INT, data $BLOB)",
     "CREATE INDEX grasp_cache_saved ON grasp_cache (saved, size)",

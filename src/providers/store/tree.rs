@@ -75,6 +75,7 @@ impl Writable for Store {
             let moved = |old: &[u8]| [to, &old[from.len()..]].concat();
             below.iter().try_for_each(|(old, _)| row::check_length(&moved(old)))?;
             tx.set(to, replaced.as_ref(), Some(row.clone()))?;
+            replaced.iter().try_for_each(|replaced| tx.inherit_edges(replaced.inode, row.inode))?;
             for (old, row) in below {
                 check()?;
                 tx.put(&old, Some(&row), None, Keep::Always)?;

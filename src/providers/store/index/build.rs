@@ -3,9 +3,10 @@
 use std::ops::RangeInclusive;
 use std::sync::atomic::Ordering;
 
-use super::postings::{push_entry, push_number};
+use super::postings::push_entry;
 use super::{Segment, trigrams};
 use crate::error::Result;
+use crate::providers::store::numbers::push_number;
 use crate::providers::store::sql::{Connection, params};
 use crate::providers::store::{Store, blocks};
 use crate::stream::check;

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use bstr::BString;
 use memchr::memmem;
 
-use super::postings::{Bitmap, sums};
+use super::postings::Bitmap;
 use super::{Segment, trigrams};
 use crate::error::Result;
 use crate::providers::store::file::Reader;
+use crate::providers::store::numbers::sums;
 use crate::providers::store::row::{self, Body};
 use crate::providers::store::sql::{Connection, Value, params};
 use crate::providers::store::{Store, blocks};

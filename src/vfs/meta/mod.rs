@@ -1,10 +1,12 @@
 //! `/.vfs/PATH/__meta__/…`: what is known about a file, as files. No listing of `/` shows it, so no walk meets it.
 
+mod facets;
+
 use std::sync::Weak;
 
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 
-use super::{Entry, Fs, History, Kind, Metadata, Place, Provider, Readable, Tree, path};
+use super::{Entry, Fs, Kind, Metadata, Place, Provider, Readable, Tree, path};
 use crate::error::{Code, Result};
 use crate::stream::{Content, Descriptors};
 
@@ -12,24 +14,20 @@ use crate::stream::{Content, Descriptors};
 pub const META_ROOT: &str = "/.vfs";
 const MARKER: &str = "__meta__";
 
-/// One folder inside `__meta__`.
-pub trait Facet: Sync {
-    /// What is at `inner`, which is `/` for the facet's own folder, for the file at `subject`.
-    fn look_up(&self, fs: &Fs, subject: &Place, inner: &[u8]) -> Result<Node>;
-}
-
 /// What a facet has at a path.
-pub enum Node {
+enum Node {
     /// A folder with these entries.
     Folder(Vec<Entry>),
     /// A file.
     File(Metadata, Content),
 }
 
-#[rustfmt::skip]
-const FACETS: &[(&str, &dyn Facet)] = &[
-    ("versions", &Versions),
-];
+/// What is at `inner`, which is `/` for the facet's own folder, for the file at `subject`.
+type Facet = fn(fs: &Fs, subject: &Place, inner: &[u8]) -> Result<Node>;
+
+/// The folders inside `__meta__`.
+const FACETS: [(&str, Facet); 3] =
+    [("chunks", facets::chunks), ("edges", facets::edges), ("versions", facets::versions)];
 
 /// The provider of [`META_ROOT`] for one tree.
 pub struct Meta(pub Weak<Tree>);
@@ -61,7 +59,7 @@ impl Meta {
             return Ok(folders(&mut FACETS.iter().map(|(name, _)| (*name).into())));
         };
         let (_, facet) = FACETS.iter().find(|(known, _)| known.as_bytes() == name).ok_or(Code::NotFound)?;
-        facet.look_up(&fs, &subject, path::within(inner, &inner[..=name.len()]).unwrap_or(b"/"))
+        facet(&fs, &subject, path::within(inner, &inner[..=name.len()]).unwrap_or(b"/"))
     }
 }
 
@@ -85,24 +83,5 @@ impl Provider for Meta {
 impl Readable for Meta {
     fn open(&self, path: &[u8]) -> Result<Content> {
         if let Node::File(_, content) = self.look_up(path)? { Ok(content) } else { Err(Code::IsADirectory.into()) }
-    }
-}
-
-struct Versions;
-
-impl Facet for Versions {
-    fn look_up(&self, _: &Fs, subject: &Place, inner: &[u8]) -> Result<Node> {
-        let history: Option<&dyn History> = subject.mount.provider()?.history();
-        let versions = history.map(|history| history.versions(subject.inner())).transpose()?.unwrap_or_default();
-        let metadata =
-            |version: &super::Version| Metadata::file(version.size).with_mode(0o444).with_time(version.modified);
-        if inner == b"/" {
-            return Ok(Node::Folder(
-                versions.iter().map(|version| Entry::with(version.number.to_string(), metadata(version))).collect(),
-            ));
-        }
-        let version = versions.iter().find(|version| version.number.to_string() == inner[1..].to_str_lossy());
-        let (history, version) = history.zip(version).ok_or(Code::NotFound)?;
-        Ok(Node::File(metadata(version), history.open_version(subject.inner(), version.number)?))
     }
 }
