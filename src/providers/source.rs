@@ -78,6 +78,15 @@ impl Options {
         self.take_with(key, Ok)
     }
 
+    /// Takes a list of words, which on a command line is one text with spaces in it.
+    pub fn take_list(&mut self, key: &'static str) -> Result<Vec<String>> {
+        let words = self.take_with(key, |value: toml::Value| match value {
+            toml::Value::String(text) => Ok(text.split_whitespace().map(String::from).collect()),
+            list => list.try_into().map_err(|_| Error::invalid("expected a list of names")),
+        });
+        words.map(Option::unwrap_or_default)
+    }
+
     /// Takes the value of `key` and converts it. An error says where the value was written.
     pub fn take_with<T: DeserializeOwned, U>(
         &mut self,

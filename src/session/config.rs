@@ -19,6 +19,9 @@ pub const SETTINGS: &[(&str, &str)] = &[
     ("mode", "ro, rw, cow, cow=FILE or cow=memfs"),
     ("description", "what agents are told of it"),
     ("rules", "a table from patterns, as in .gitignore, to \"hidden\" or \"ro\""),
+    ("actions", "which tools and actions run, by severity: \"safe\", \"standard\" or \"full\" (the default)"),
+    ("allow_actions", "a list of names that run whatever their severity"),
+    ("block_actions", "a list of names that never run"),
     ("cache", "how long listings and contents are remembered, such as \"5m\""),
     ("cache_file", "a store that keeps them between runs, and serves them when the source is down"),
 ];

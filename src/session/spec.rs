@@ -11,7 +11,7 @@ use crate::command::nearest;
 use crate::error::{Error, Result};
 use crate::providers::{self, Options, Source, SourceKind, host, host_path, store};
 use crate::stream::Limits;
-use crate::vfs::{Mode, Mount, Rule, Rules};
+use crate::vfs::{Mode, Mount, Policy, Rule, Rules};
 
 /// A mount that has been described and not yet checked.
 #[derive(Clone)]
@@ -86,6 +86,11 @@ impl MountSpec {
         let rules = options.take_with("rules", |rules: indexmap::IndexMap<String, Rule>| {
             Rules::new(rules.iter().map(|(pattern, rule)| (pattern.as_str(), *rule)))
         })?;
+        let policy = Policy {
+            ceiling: options.take_with("actions", |level: String| Policy::ceiling_of(&level))?,
+            allowed: options.take_list("allow_actions")?,
+            blocked: options.take_list("block_actions")?,
+        };
         if kind.name != providers::memory::KIND.name || upper.is_some() {
             locations::hide_own_files();
         }
@@ -102,6 +107,7 @@ impl MountSpec {
         }
         let mut mount = Mount::lazy(&self.path, connect).with_mode(mode);
         (mount.kind, mount.source, mount.description) = (kind.name, redact(&self.written), description);
+        mount.policy = policy;
         mount.keeps_history = keeps_history;
         mount.lasting = kind.name != providers::memory::KIND.name;
         Ok(match rules {

@@ -64,6 +64,7 @@ impl Fs {
             (true, "listing (`ls`, `tree`, `find`, `glob`)"),
             (provider.readable().is_some(), "reading (`cat`, `head`, `grep -r`, `search`)"),
             (provider.index().is_some(), "narrowed `grep -r` and `rg`"),
+            (true, "actions (`ls PATH/.actions`, `run`)"),
             (writes, "writing (`write`, `edit`, `>`, `mv`, `rm`)"),
             (writes && provider.links().is_some(), "links (`ln`)"),
             (writes && provider.attributes().is_some(), "modes and times (`chmod`, `touch`)"),

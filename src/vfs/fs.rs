@@ -90,6 +90,11 @@ impl Fs {
             let metadata = self.stat_place(place, Follow::All)?;
             match access {
                 Access::Write if self.descriptor(place).is_none() => drop(place.mount.writable(place.inner(), false)?),
+                Access::Read | Access::Execute
+                    if super::actions::is_within_folder(&place.path) && metadata.mode == 0o555 =>
+                {
+                    return Ok(true);
+                }
                 Access::Execute if !metadata.is_folder() && metadata.mode & 0o111 == 0 => return Ok(false),
                 _ => {}
             }
@@ -112,10 +117,7 @@ impl Fs {
     /// The same, with each entry's metadata where the mount can get it more cheaply than by `lstat`.
     pub fn list_described(&self, path: &[u8]) -> Result<Vec<Entry>> {
         check()?;
-        self.at(path, Follow::All, |place| {
-            let listed = place.mount.visible(place.inner()).and_then(|provider| provider.list_described(place.inner()));
-            self.complete_listing(place, listed.map(|entries| place.mount.vet(place.inner(), entries)))
-        })
+        self.at(path, Follow::All, |place| self.complete_listing(place, place.mount.list_described(place.inner())))
     }
 
     /// Opens a file for reading.

@@ -3,6 +3,7 @@
 //! A [`Provider`] knows one kind of source. A [`Mount`] puts it at a path with a mode and rules. A [`Tree`] holds a
 //! session's mounts, and an [`Fs`] is one process's view of it, which alone follows links across mounts.
 
+mod actions;
 mod changes;
 pub mod conformance;
 mod events;
@@ -25,6 +26,7 @@ mod union;
 mod walk;
 mod write;
 
+pub use actions::{Action, Actions, Arguments, Outcome, Policy, Severity, schema};
 pub use changes::{Changes, Pending};
 pub use events::{Change, Event, Watch};
 pub use fs::{Access, Fs};

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use bstr::{BStr, BString, ByteSlice};
 
 use super::events::Watchers;
-use super::{Entry, Kind, Lazy, Metadata, Provider, Rule, Rules, Writable, path};
+use super::{Entry, Kind, Lazy, Metadata, Policy, Provider, Rule, Rules, Writable, path};
 use crate::error::{Code, Error, Result};
 use crate::stream::{Content, check};
 
@@ -59,6 +59,8 @@ pub struct Mount {
     pub keeps_history: bool,
     /// Whether it can be changed. The default is read-only.
     pub mode: Mode,
+    /// Which of its tools and actions may run.
+    pub policy: Policy,
     /// The kind of source, in a word: `host`, `memfs`, `s3`.
     pub kind: &'static str,
     /// The source as scripts may see it, with no credentials.
@@ -93,6 +95,7 @@ impl Mount {
             rules: None,
             watchers: Watchers::default(),
             mode: Mode::ReadOnly,
+            policy: Policy::default(),
             kind: "custom",
             source: String::new(),
             description: String::new(),
@@ -167,18 +170,25 @@ impl Mount {
     }
 
     pub(crate) fn stat(&self, path: &[u8]) -> Result<Metadata> {
-        let mut metadata = self.visible(path)?.stat(path)?;
+        let mut metadata =
+            self.visible(path)?.stat(path).or_else(|error| self.among_actions(path, error).map(|node| node.stat()))?;
         self.identify(path, &mut metadata);
         Ok(metadata)
     }
 
     pub(crate) fn list(&self, path: &[u8]) -> Result<Vec<Entry>> {
-        Ok(self.vet(path, self.visible(path)?.list(path)?))
+        Ok(self.vet(path, self.visible(path)?.list(path).or_else(|error| self.among_actions(path, error)?.list())?))
+    }
+
+    pub(crate) fn list_described(&self, path: &[u8]) -> Result<Vec<Entry>> {
+        let listed = self.visible(path)?.list_described(path);
+        Ok(self.vet(path, listed.or_else(|error| self.among_actions(path, error)?.list())?))
     }
 
     pub(crate) fn open(&self, path: &[u8]) -> Result<Content> {
         let readable = self.visible(path)?.readable();
-        readable.ok_or_else(|| Error::unsupported("this mount's files have no contents"))?.open(path)
+        let opened = readable.ok_or_else(|| Error::unsupported("this mount's files have no contents"))?.open(path);
+        opened.or_else(|error| self.among_actions(path, error)?.open())
     }
 
     /// Makes the provider's listing of `folder` fit to show.

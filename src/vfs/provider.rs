@@ -7,7 +7,7 @@
 use bstr::BString;
 use jiff::Timestamp;
 
-use super::{Access, Changes, Entry, Graph, History, Index, Metadata, Searchable};
+use super::{Access, Actions, Changes, Entry, Graph, History, Index, Metadata, Place, Searchable};
 use crate::error::{Code, Error, Result};
 use crate::stream::parallel::Width;
 use crate::stream::{Content, Sink};
@@ -89,6 +89,16 @@ pub trait Provider: Send + Sync {
     /// Edges between files.
     fn graph(&self) -> Option<&dyn Graph> {
         None
+    }
+
+    /// Tools and actions.
+    fn actions(&self) -> Option<&dyn Actions> {
+        None
+    }
+
+    /// Where `path` really is, for a provider that only shows other mounts.
+    fn bound(&self, _path: &[u8]) -> Result<Option<Place>> {
+        Ok(None)
     }
 
     /// Earlier versions.

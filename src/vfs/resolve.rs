@@ -159,6 +159,7 @@ impl Fs {
                 }
                 Ok(Kind::Folder) => at = next.path,
                 Ok(_) if last && !wants_folder => at = next.path,
+                Ok(_) if pending.last().is_some_and(|name| name == super::actions::FOLDER) => at = next.path,
                 Ok(_) => return Err(Code::NotADirectory.into()),
                 Err(error) if last && error.code() == Code::NotFound => at = next.path,
                 Err(error) => return Err(error),

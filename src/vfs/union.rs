@@ -119,6 +119,10 @@ impl Provider for Union {
         place.mount.visible(place.inner())?.read_link(place.inner())
     }
 
+    fn bound(&self, path: &[u8]) -> Result<Option<Place>> {
+        Ok(Some(self.find(path)?.0.place(path)))
+    }
+
     fn explain(&self, _mount: &str, _path: &[u8]) -> Result<String> {
         let roots: Vec<String> = self.0.iter().map(|layer| format!("`{}`", layer.root)).collect();
         Ok(format!(

@@ -2,6 +2,7 @@
 
 #![allow(clippy::disallowed_methods, reason = "tests set up the host")]
 
+mod actions;
 mod agent;
 mod cli;
 mod files;

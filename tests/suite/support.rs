@@ -68,6 +68,12 @@ impl Sandbox {
         })
     }
 
+    /// Runs a script in `/m`, which is mounted with these lines of configuration.
+    pub fn run_mount(&self, settings: &str, script: &str) -> Run {
+        self.write("mounts.toml", format!("[[mount]]\npath = '/m'\n{settings}\n"));
+        self.run(&["--config", "mounts.toml", "-c", script])
+    }
+
     /// Runs a script on these `PATH:SOURCE[:MODE]` mounts. Words that start with `--` are passed as options.
     pub fn script(&self, mounts: &[&str], script: &str) -> Run {
         let flags = mounts.iter().flat_map(|&word| (!word.starts_with("--")).then_some("-m").into_iter().chain([word]));

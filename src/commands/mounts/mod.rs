@@ -10,6 +10,7 @@ mod graph;
 mod history;
 mod mount;
 mod patch;
+mod run;
 mod search;
 mod write;
 
@@ -32,6 +33,7 @@ pub const COMMANDS: &[Command] = &[
     history::VERSIONS,
     mount::MOUNT,
     mount::UMOUNT,
+    run::RUN,
     search::GLEAN,
     search::SEARCH,
     write::WRITE,

@@ -16,7 +16,7 @@ use crate::command::{Registry, Takes};
 use crate::shell::{Interpreter, builtins};
 use crate::stream::Descriptors;
 use crate::text::{quote, size};
-use crate::vfs::{Entry, Fs, Kind, path};
+use crate::vfs::{Action, Entry, Fs, Kind, path, schema};
 
 /// No menu is any use with more.
 const MAX_CANDIDATES: usize = 500;
@@ -81,7 +81,12 @@ impl Knowledge {
                 Vec::new()
             }
             (_, Role::Command) if !word.text.contains('/') => self.command_names(&word),
-            (_, Role::Argument) if word.text.starts_with('-') && !word.text.contains('=') => self.options(&word),
+            (_, Role::Argument) if word.text.starts_with('-') && !word.text.contains('=') => {
+                match self.tool(&tokens, &word) {
+                    Some(path) => tool_flags(&*self.listings.action(&self.fs, &path, patience)?, &word),
+                    None => self.options(&word),
+                }
+            }
             _ => self.paths(&word, patience)?,
         };
         found.dedup_by(|a, b| a.text == b.text);
@@ -112,6 +117,16 @@ impl Knowledge {
         let mut found: Vec<_> = self.known_commands().filter(|(name, _)| name.starts_with(&word.text)).collect();
         found.sort_by_key(|(name, _)| *name);
         found.into_iter().map(|(name, summary)| candidate(&word.span, name.to_owned(), summary, true)).collect()
+    }
+
+    /// The path of what a word is an argument of, directly or through `run`.
+    fn tool(&self, tokens: &[Token], word: &Token) -> Option<BString> {
+        if word.command != "run" {
+            return word.command.contains('/').then(|| self.expand(&word.command));
+        }
+        let own = &tokens[tokens.iter().rposition(|token| token.role == Role::Command)?..];
+        let path = own.iter().find(|token| token.role == Role::Argument && !token.text.starts_with('-'))?;
+        Some(self.expand(&path.text))
     }
 
     fn options(&self, word: &Token) -> Vec<Candidate> {
@@ -179,6 +194,18 @@ fn candidate(span: &Range<usize>, text: String, description: &str, ends_word: bo
         description: quote::harmless(description.as_bytes()),
         ends_word,
     }
+}
+
+fn tool_flags(action: &Option<Action>, word: &Token) -> Vec<Candidate> {
+    let parameters = action.iter().flat_map(|action| schema::parameters(&action.schema));
+    parameters
+        .filter(|parameter| parameter.flag().starts_with(&word.text))
+        .map(|parameter| {
+            let flag = quote::backslashed(parameter.flag().as_bytes()).to_str_lossy().into_owned();
+            let label = quote::harmless(parameter.synopsis().as_bytes());
+            Candidate { label, ..candidate(&word.span, flag, &parameter.help(), true) }
+        })
+        .collect()
 }
 
 /// Replaces the last name of the word, in the kind of quotes that it was begun in.

@@ -16,7 +16,10 @@ use super::{Connect, Lazy};
 use crate::error::{Code, Error, Result};
 use crate::stream::parallel::Width;
 use crate::stream::{Content, Source, Task};
-use crate::vfs::{Attributes, Entry, Links, Metadata, Provider, Readable, Scan, Searchable, Writable, path};
+use crate::vfs::{
+    Action, Actions, Arguments, Attributes, Entry, Links, Metadata, Outcome, Provider, Readable, Scan, Searchable,
+    Writable, path,
+};
 
 /// A larger file is read from the source each time.
 const MAX_FILE: usize = 8 << 20;
@@ -138,6 +141,10 @@ impl Provider for Cache {
         self.source.get().ok()?.searchable()
     }
 
+    fn actions(&self) -> Option<&dyn Actions> {
+        self.source.get().ok()?.actions().and(Some(self))
+    }
+
     fn writable(&self) -> Option<&dyn Writable> {
         self.source.get().map_or(true, |source| source.writable().is_some()).then_some(self)
     }
@@ -175,6 +182,22 @@ impl Readable for Cache {
                 large => Ok(large),
             }
         })
+    }
+}
+
+impl Actions for Cache {
+    fn of(&self, path: &[u8]) -> Result<Vec<Action>> {
+        self.source.get()?.actions().ok_or(Code::Unsupported)?.of(path)
+    }
+
+    fn tool(&self, path: &[u8]) -> Result<Option<Action>> {
+        self.source.get()?.actions().ok_or(Code::Unsupported)?.tool(path)
+    }
+
+    /// There is no telling what it changed, even if it failed.
+    fn run(&self, path: &[u8], action: &Action, arguments: &Arguments) -> Result<Outcome> {
+        let outcome = self.source.get()?.actions().ok_or(Code::Unsupported)?.run(path, action, arguments);
+        if action.read_only { outcome } else { self.shelf.forget(b"/").and(outcome) }
     }
 }
 

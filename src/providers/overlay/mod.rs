@@ -19,7 +19,8 @@ use crate::stream::Content;
 use crate::stream::parallel::Width;
 use crate::text::needs::Needs;
 use crate::vfs::{
-    Attributes, Candidate, Changes, Entry, History, Index, Kind, Links, Metadata, Provider, Readable, Writable, path,
+    Actions, Attributes, Candidate, Changes, Entry, History, Index, Kind, Links, Metadata, Provider, Readable,
+    Writable, path,
 };
 
 const FILES: &[u8] = b"/files";
@@ -141,6 +142,11 @@ impl Provider for Overlay {
 
     fn index(&self) -> Option<&dyn Index> {
         self.lower.index().and(Some(self))
+    }
+
+    /// Only those that change nothing are run on a `cow` mount, and they see the source.
+    fn actions(&self) -> Option<&dyn Actions> {
+        self.lower.actions()
     }
 
     fn history(&self) -> Option<&dyn History> {

@@ -1,0 +1,62 @@
+//! `run`: a tool or an action. It is also the interpreter that their files name, so this is how they execute.
+
+mod flags;
+
+use bstr::ByteSlice;
+
+use crate::command::{Args, Command, Context, Opt, Parsing, Status};
+use crate::error::{Error, Result};
+use crate::vfs::Arguments;
+
+pub const RUN: Command = Command::new("run", "run a tool, or an action of a path", run)
+    .options(&[JSON])
+    .operands("PATH [JSON | -] [--NAME VALUE]...")
+    .parsing(Parsing::OptionsFirst)
+    .details(
+        "Arguments are a JSON object (- reads it from stdin), flags, or both. PATH can also be typed as a command, and
+PATH --help shows its flags. The status is 1 if it fails, 2 for a bad command line, and 126 if the mount forbids it.
+
+    run /gh/tools/list_issues '{\"repo\": \"shop\"}'
+    /gh/tools/list_issues --repo shop | jq length
+    ls notes.md/.actions
+    notes.md/.actions/checksum --algorithm sha256",
+    );
+
+const JSON: Opt = Opt::flag(Opt::LONG, "json", "print the whole result as JSON; with PATH --help, the schema");
+
+fn run(cx: &mut Context, args: &Args) -> Result<Status> {
+    let operands = args.operands_between(1, usize::MAX)?;
+    let (path, words) = (operands[0], &operands[1..]);
+    let action = cx.fs.action(path)?;
+    if words.first().is_some_and(|word| *word == b"--help") {
+        let help =
+            if args.has(&JSON) { format!("{:#}\n", action.to_json()) } else { action.help(&path.to_str_lossy()) };
+        return cx.out.write(help.as_bytes()).map(|()| 0);
+    }
+    if let Err(refusal) = cx.fs.may_run(path) {
+        return cx.report(refusal).map(|()| 126);
+    }
+    let arguments = match arguments(cx, &action.schema, words) {
+        Ok(arguments) => arguments,
+        Err(error) => return cx.report(error.about(path).hint(format!("try {} --help", path.as_bstr()))).map(|()| 2),
+    };
+    let outcome = cx.fs.run(path, &arguments)?;
+    match outcome.output.filter(|_| !args.has(&JSON)) {
+        Some(output) => cx.out.write(&output)?,
+        None if outcome.data.is_null() => {}
+        None => writeln!(cx.out, "{:#}", outcome.data)?,
+    }
+    outcome.error.map_or(Ok(0), |error| Err(error.about(path).at(&cx.fs.absolute(path))))
+}
+
+fn arguments(cx: &Context, schema: &serde_json::Value, words: &[&[u8]]) -> Result<Arguments> {
+    let (text, words) = match words {
+        [b"-", rest @ ..] => (cx.stdin().read_all()?, rest),
+        [first, rest @ ..] if !first.starts_with(b"-") => (first.to_vec(), rest),
+        _ => (b"{}".to_vec(), words),
+    };
+    let mut arguments: Arguments = serde_json::from_slice(&text)
+        .map_err(|error| Error::invalid(format!("the arguments are neither flags nor a JSON object: {error}")))?;
+    arguments.extend(flags::parse(schema, words)?);
+    Ok(arguments)
+}
