@@ -21,7 +21,7 @@ use std::time::Instant;
 use bstr::BString;
 use smallvec::{SmallVec, smallvec};
 
-pub use builtins::{Builtin, builtin_names, builtins};
+pub use builtins::{builtin_names, builtins};
 
 use self::flow::{Flow, Stop};
 use self::options::{Options, Setting};

@@ -34,7 +34,7 @@ impl Lazy {
             return Ok(provider);
         }
         let connect = lock(&self.connect)?;
-        let provider = self.provider.get().cloned().map_or_else(|| connect(), Ok)?;
+        let provider = self.provider.get().cloned().map_or_else(&*connect, Ok)?;
         Ok(&**self.provider.get_or_init(|| provider))
     }
 }

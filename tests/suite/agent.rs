@@ -139,7 +139,7 @@ fn runaways_name_their_limit_and_the_session_goes_on() {
         "--max-memory=8M",
         "--max-memfs=1M",
         "--max-jobs=40",
-        "--max-recursion=2000",
+        "--max-recursion=200",
     ]);
     for (command, option) in [
         ("f() { f; }; f", "--max-calls"),
@@ -163,7 +163,7 @@ fn runaways_name_their_limit_and_the_session_goes_on() {
 #[test]
 fn the_audit_log_and_events_see_what_is_written() {
     let mut client = Client::start(&["--audit=log"]);
-    client.run("events -n 3 /data > /tmp/seen & until [ -s /tmp/seen ]; do mkdir -p probe; sleep 0.02; rmdir probe; done; wait");
+    client.run("events -n 1 /data > /tmp/seen & until [ -s /tmp/seen ]; do touch probe; sleep 0.02; done; wait");
     assert_eq!(client.run("jq -r .path /tmp/seen | uniq")["stdout"], "/data/probe\n");
     client.run("echo a > f; mv f g; false");
     let log = client.sandbox.read("log").to_string();

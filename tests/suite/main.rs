@@ -11,6 +11,7 @@ mod overlay;
 mod parity;
 mod providers;
 mod repl;
+mod search;
 mod store;
 mod support;
 mod trust;
