@@ -21,11 +21,13 @@ pub struct Input {
     start: usize,
     read_size: usize,
     exact: bool,
+    /// Whether the last read fell short at the known end of a file.
+    at_end: bool,
 }
 
 impl Input {
     pub(super) fn new(fd: Fd) -> Input {
-        Input { fd, buffer: Vec::new(), start: 0, read_size: FIRST_READ, exact: false }
+        Input { fd, buffer: Vec::new(), start: 0, read_size: FIRST_READ, exact: false, at_end: false }
     }
 
     /// Makes it leave all that it has not used to the next reader, as `read` must.
@@ -65,6 +67,9 @@ impl Input {
         check()?;
         self.buffer.drain(..self.start);
         self.start = 0;
+        if self.at_end {
+            return Ok(false);
+        }
         let reading = &mut *self.fd.lock_reading()?;
         if reading.unread_start < reading.unread.len() && self.buffer.is_empty() {
             std::mem::swap(&mut self.buffer, &mut reading.unread);
@@ -73,7 +78,11 @@ impl Input {
         }
         let count = match &mut reading.content {
             Content::Stream(source) => source.fill(&mut self.buffer)?,
-            Content::Ranges(file) => file.read_at(&mut self.buffer, reading.offset, self.read_size)?,
+            Content::Ranges(file) => {
+                let count = file.read_at(&mut self.buffer, reading.offset, self.read_size)?;
+                self.at_end = count > 0 && count < self.read_size && file.ended_at(reading.offset + count as u64);
+                count
+            }
         };
         reading.offset += count as u64;
         self.read_size = (self.read_size * 2).min(CHUNK);
@@ -166,7 +175,7 @@ impl Input {
         if !matches!(reading.content, Content::Ranges(_)) {
             return Err(Error::unsupported("Illegal seek"));
         }
-        (reading.offset, reading.unread_start, self.start) = (offset, 0, 0);
+        (reading.offset, reading.unread_start, self.start, self.at_end) = (offset, 0, 0, false);
         reading.unread.clear();
         self.buffer.clear();
         Ok(())

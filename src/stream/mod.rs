@@ -20,7 +20,7 @@ pub use descriptor::{Capture, Descriptors, Fd, FdKind};
 pub use input::Input;
 pub use limits::{Limit, Limits};
 pub use output::Output;
-pub use pipe::pipe;
+pub use pipe::{NamedPipe, pipe};
 pub use pool::{Handle, spawn};
 pub use progress::Progress;
 pub use source::{Content, ReadAt, Sink, Source, Span};

@@ -17,6 +17,9 @@ const WORK_ALONE: Duration = Duration::from_micros(150);
 /// How many results each thread may have waiting for an earlier one.
 const LOOK_AHEAD: usize = 16;
 
+/// The most jobs that [`ordered_each`] gives a thread at once.
+const MAX_SHARE: usize = 32;
+
 /// Whether to go on after a result.
 pub type Flow = ControlFlow<()>;
 /// Go on.
@@ -86,6 +89,36 @@ pub fn ordered<Job, State, Done: Send>(
         task.clone().run(|| run.serve(&mut own, &work));
     });
     run.results.into_inner().outcome.unwrap_or(Ok(()))
+}
+
+/// [`ordered`] for many small jobs, such as the files of a tree. Threads take several at a time, and so seldom meet.
+pub fn ordered_each<Job, State, Done: Send>(
+    width: Width,
+    mut jobs: impl Iterator<Item = Job> + Send,
+    state: impl Fn() -> State + Sync,
+    work: impl Fn(&mut State, Job) -> Result<Done> + Sync,
+    mut emit: impl FnMut(Done) -> Result<Flow> + Send,
+) -> Result<()> {
+    // Each thread doubles its share while its jobs are quick, so slow ones are spread out and results stay small.
+    let next = |(share, _): &mut (usize, State)| {
+        Ok(Some(Vec::from_iter(jobs.by_ref().take(*share))).filter(|jobs| !jobs.is_empty()))
+    };
+    let work = |(share, state): &mut (usize, State), jobs: Vec<Job>| {
+        let start = Instant::now();
+        let done: Vec<Result<Done>> = jobs.into_iter().map(|job| work(state, job)).collect();
+        *share = if start.elapsed() < WORK_ALONE { (*share * 2).min(MAX_SHARE) } else { share.div_ceil(2) };
+        Ok(done)
+    };
+    ordered(
+        width,
+        next,
+        || (1, state()),
+        work,
+        |done| {
+            let mut flows = done.into_iter().map(|done| done.and_then(&mut emit));
+            flows.find(|flow| !matches!(flow, Ok(ControlFlow::Continue(())))).unwrap_or(CONTINUE)
+        },
+    )
 }
 
 struct Run<Next, Emit, Done> {

@@ -21,8 +21,37 @@ const GRACE: Duration = Duration::from_millis(40);
 /// Makes a pipe, and returns its reading end and its writing end.
 pub fn pipe() -> (Fd, Fd) {
     let pipe = Arc::new(Pipe::default());
-    let reader = Content::Stream(Box::new(Reader(pipe.clone())));
-    (Fd::reading(reader, FdKind::Pipe), Fd::writing(Box::new(Writer(pipe)), FdKind::Pipe))
+    (Fd::reading(Reader::open(&pipe), FdKind::Pipe), Fd::writing(Writer::open(&pipe), FdKind::Pipe))
+}
+
+/// A pipe whose ends can be opened any number of times.
+#[derive(Clone, Default)]
+pub struct NamedPipe(Arc<Pipe>);
+
+impl NamedPipe {
+    /// Opens one end and waits until the other has been opened, or opens both at once.
+    pub fn open(&self, read: bool, write: bool) -> Result<Fd> {
+        let pipe = &self.0;
+        let other_side = |state: &State| if read { state.writers } else { state.readers };
+        let before = other_side(&pipe.state.lock());
+        let fd = Fd::new(read.then(|| Reader::open(pipe)), write.then(|| Writer::open(pipe)), FdKind::Pipe, None);
+        // The other end may be opened and closed again before this thread wakes.
+        let met = |state: &State| read && write || before.open > 0 || other_side(state).ever > before.ever;
+        pipe.wait_until(if read { &pipe.readable } else { &pipe.writable }, met).map(|_| fd)
+    }
+}
+
+/// How many of one end are open, and how many have been.
+#[derive(Clone, Copy, Default)]
+struct Ends {
+    open: usize,
+    ever: usize,
+}
+
+impl Ends {
+    fn add(&mut self) {
+        (self.open, self.ever) = (self.open + 1, self.ever + 1);
+    }
 }
 
 #[derive(Default)]
@@ -43,12 +72,13 @@ struct State {
     carried: usize,
     spare: Vec<Vec<u8>>,
     reader_left: Option<Instant>,
-    writer_left: bool,
+    readers: Ends,
+    writers: Ends,
 }
 
 impl State {
     fn has_input(&self) -> bool {
-        !self.chunks.is_empty() || self.loan.is_some() || self.writer_left
+        !self.chunks.is_empty() || self.loan.is_some() || self.writers.open == 0
     }
 }
 
@@ -64,6 +94,16 @@ impl Pipe {
 }
 
 struct Reader(Arc<Pipe>);
+
+impl Reader {
+    fn open(pipe: &Arc<Pipe>) -> Content {
+        let mut state = pipe.state.lock();
+        state.readers.add();
+        state.reader_left = None;
+        pipe.writable.notify_all();
+        Content::Stream(Box::new(Reader(pipe.clone())))
+    }
+}
 
 impl Source for Reader {
     fn fill(&mut self, buffer: &mut Vec<u8>) -> Result<usize> {
@@ -123,14 +163,25 @@ impl Source for Reader {
 
 impl Drop for Reader {
     fn drop(&mut self) {
-        self.0.state.lock().reader_left = Some(Instant::now());
-        self.0.writable.notify_one();
+        let mut state = self.0.state.lock();
+        state.readers.open -= 1;
+        if state.readers.open == 0 {
+            (state.reader_left, state.queued) = (Some(Instant::now()), 0);
+            state.chunks.clear();
+            self.0.writable.notify_all();
+        }
     }
 }
 
 struct Writer(Arc<Pipe>);
 
 impl Writer {
+    fn open(pipe: &Arc<Pipe>) -> Box<dyn Sink> {
+        pipe.state.lock().writers.add();
+        pipe.readable.notify_all();
+        Box::new(Writer(pipe.clone()))
+    }
+
     /// Waits for room, then lets `put` queue `count` bytes.
     fn send(&self, count: usize, put: impl FnOnce(&mut State)) -> Result<()> {
         let mut state = self.0.wait_until(&self.0.writable, |state| {
@@ -179,6 +230,9 @@ impl Sink for Writer {
 
     /// Returns only when the reader has done with the file, since the writer's next command may change it.
     fn lend(&mut self, span: &Span) -> Result<bool> {
+        if self.0.state.lock().writers.ever > 1 {
+            return Ok(false);
+        }
         let file = Arc::new(Loan { file: span.file.clone(), pipe: self.0.clone() });
         let mut state = self.0.state.lock();
         state.carried = usize::MAX;
@@ -196,8 +250,8 @@ impl Sink for Writer {
 
 impl Drop for Writer {
     fn drop(&mut self) {
-        self.0.state.lock().writer_left = true;
-        self.0.readable.notify_one();
+        self.0.state.lock().writers.open -= 1;
+        self.0.readable.notify_all();
     }
 }
 

@@ -14,6 +14,11 @@ pub trait ReadAt: Send + Sync {
     /// The length in bytes.
     fn size(&self) -> Result<u64>;
 
+    /// Whether the file is known to have ended at `offset`, so that a read there need not be made to find that out.
+    fn ended_at(&self, _offset: u64) -> bool {
+        false
+    }
+
     /// Appends all of `range`, or as much of it as the file has.
     fn read_range(&self, buffer: &mut Vec<u8>, mut range: Range<u64>) -> Result<()> {
         while !range.is_empty() {

@@ -98,7 +98,9 @@ impl Fs {
                 Access::Execute if !metadata.is_folder() && metadata.mode & 0o111 == 0 => return Ok(false),
                 _ => {}
             }
-            Ok(place.above_mount || place.mount.provider()?.permits(place.inner(), access))
+            Ok(place.above_mount
+                || metadata.kind == Kind::Pipe
+                || place.mount.provider()?.permits(place.inner(), access))
         });
         allowed.unwrap_or(false)
     }
@@ -131,6 +133,9 @@ impl Fs {
             if let Some(fd) = self.descriptor(place) {
                 return fd.cloned();
             }
+            if let Some(pipe) = self.tree.fifos.get(&place.path) {
+                return pipe.open(true, false);
+            }
             if place.above_mount {
                 return Err(Code::IsADirectory.into());
             }
@@ -162,6 +167,9 @@ impl Fs {
     }
 
     fn stat_place(&self, place: &Place, follow: Follow) -> Result<Metadata> {
+        if self.tree.fifos.get(&place.path).is_some() {
+            return Ok(Metadata::new(Kind::Pipe, Some(0)));
+        }
         let Some(fd) = self.descriptor(place).transpose()? else {
             return if follow == Follow::All { place.stat_following() } else { place.stat() };
         };
@@ -190,6 +198,7 @@ impl Fs {
         } else if place.path == "/dev/fd" {
             entries.extend(self.fds.numbers().map(|number| Entry::new(number.to_string(), Kind::Pipe)));
         }
+        self.tree.fifos.add_to_listing(&place.path, &mut entries);
         entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         Ok(entries)
     }

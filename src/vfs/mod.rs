@@ -4,10 +4,12 @@
 //! session's mounts, and an [`Fs`] is one process's view of it, which alone follows links across mounts.
 
 mod actions;
+mod ahead;
 mod changes;
 pub mod conformance;
 mod events;
 mod explain;
+mod fifo;
 mod fs;
 mod graph;
 mod history;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bstr::BString;
 use parking_lot::RwLock;
 
+use super::fifo::Fifos;
 use super::meta::META_ROOT;
 use super::{Entry, Kind, Metadata, Mode, Mount, Place, Provider, path};
 use crate::error::{Code, Error, Result};
@@ -18,12 +19,17 @@ pub struct Tree {
     mounts: RwLock<Vec<Arc<Mount>>>,
     /// Serves what no mount does.
     bare_root: Arc<Mount>,
+    pub(super) fifos: Fifos,
 }
 
 impl Tree {
     /// A table of these mounts. Of two at one path, the later wins.
     pub fn new(mounts: impl IntoIterator<Item = Arc<Mount>>) -> Tree {
-        let tree = Tree { mounts: RwLock::default(), bare_root: Arc::new(Mount::new("/", Arc::new(BareRoot))) };
+        let tree = Tree {
+            mounts: RwLock::default(),
+            fifos: Fifos::default(),
+            bare_root: Arc::new(Mount::new("/", Arc::new(BareRoot))),
+        };
         mounts.into_iter().for_each(|mount| tree.mount(mount));
         tree
     }

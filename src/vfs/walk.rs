@@ -4,9 +4,14 @@ use std::borrow::Cow;
 
 use bstr::BString;
 
+use super::ahead::{Ahead, Lister};
 use super::{Entry, Fs, Kind, Metadata, Scan, path};
 use crate::error::{Code, Error, Result};
 use crate::stream::check;
+use crate::stream::parallel::Width;
+
+/// A smaller tree is walked before a thread could start.
+const LISTED_ALONE: usize = 12;
 
 /// Which symbolic links a walk follows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +63,9 @@ pub struct Walk<'a> {
     max_depth: usize,
     revisit: bool,
     described: bool,
+    /// How many more folders to list alone before other threads help, if they may.
+    alone: Option<usize>,
+    ahead: Option<Ahead>,
     /// The folder last returned, which is listed when the next step is asked for.
     entering: Option<Step>,
     open: Vec<(Step, std::vec::IntoIter<Entry>)>,
@@ -75,6 +83,8 @@ impl Fs {
             max_depth: usize::MAX,
             revisit: false,
             described: false,
+            alone: None,
+            ahead: None,
             entering: None,
             open: Vec::new(),
             scanned: Scan::default(),
@@ -93,6 +103,11 @@ impl Walk<'_> {
         Walk { max_depth, ..self }
     }
 
+    /// Lets other threads list folders before the walk reaches them. For a walk that changes nothing.
+    pub fn read_ahead(self, allowed: bool) -> Self {
+        Walk { alone: allowed.then_some(LISTED_ALONE), ..self }
+    }
+
     /// Visits each folder again after its contents, with [`Step::leaving`] set.
     pub fn revisit_folders(self) -> Self {
         Walk { revisit: true, ..self }
@@ -105,7 +120,9 @@ impl Walk<'_> {
 
     /// Leaves out the contents of the folder just returned, and its second visit.
     pub fn skip_folder(&mut self) {
-        self.entering = None;
+        if let Some((folder, ahead)) = self.entering.take().zip(self.ahead.as_ref()) {
+            ahead.skip(&folder.real);
+        }
     }
 
     fn first_step(&self, path: BString) -> Result<Step> {
@@ -145,11 +162,22 @@ impl Walk<'_> {
                 std::sync::Arc::ptr_eq(&found.mount, &place.mount).then_some((found.path, entries))
             }));
         }
-        match self.scanned.remove(&folder.real) {
-            Some(entries) => self.fs.complete_listing(&place, Ok(place.mount.vet(place.inner(), entries))),
-            None if self.described => self.fs.list_described(&folder.real).map_err(|error| error.about(&folder.path)),
-            None => self.fs.list(&folder.real).map_err(|error| error.about(&folder.path)),
+        if let Some(entries) = self.scanned.remove(&folder.real) {
+            return self.fs.complete_listing(&place, Ok(place.mount.vet(place.inner(), entries)));
         }
+        let list: Lister = if self.described { Fs::list_described } else { Fs::list };
+        self.alone = self.alone.map(|count| count.saturating_sub(1));
+        if self.alone.take_if(|count| *count == 0).is_some() && place.mount.provider()?.width() == Width::Cores {
+            let ahead = self.ahead.insert(Ahead::start(self.fs, list));
+            for (above, rest) in &self.open {
+                ahead.expect(&above.real, rest.as_slice(), self.max_depth - above.depth - 1);
+            }
+        }
+        let listed = match &self.ahead {
+            Some(ahead) => ahead.take(&folder.real, self.max_depth - folder.depth - 1),
+            None => list(self.fs, &folder.real),
+        };
+        listed.map_err(|error| error.about(&folder.path))
     }
 
     fn enter(&mut self, folder: Step) -> Result<()> {

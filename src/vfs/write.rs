@@ -63,7 +63,13 @@ impl Fs {
 
     /// Removes a file or a link.
     pub fn unlink(&self, path: &[u8]) -> Result<()> {
-        self.change(path, Follow::AllButLast, Change::Remove, |place| place.removable()?.unlink(place.inner()))
+        self.change(path, Follow::AllButLast, Change::Remove, |place| {
+            if self.tree().fifos.get(&place.path).is_some() && self.tree().fifos.remove(&place.path) {
+                Ok(())
+            } else {
+                place.removable()?.unlink(place.inner())
+            }
+        })
     }
 
     /// Removes an empty folder.
@@ -71,7 +77,7 @@ impl Fs {
         let path = path::trim_end(path);
         self.change(path, Follow::AllButLast, Change::Remove, |place| match path::file_name(path) {
             b"." => Err(Code::Invalid.into()),
-            _ => place.removable()?.rmdir(place.inner()),
+            _ => place.removable()?.rmdir(place.inner()).map(|()| _ = self.tree().fifos.remove(&place.path)),
         })
     }
 
@@ -83,6 +89,7 @@ impl Fs {
             }
             let removed = place.removable()?.remove_tree(place.inner())?;
             if removed {
+                self.tree().fifos.remove(&place.path);
                 place.announce(Change::Remove);
             }
             Ok(removed)
@@ -185,6 +192,9 @@ impl Fs {
         self.at(path, follow, |place| {
             if let Some(fd) = self.descriptor(place) {
                 return fd.cloned();
+            }
+            if let Some(pipe) = self.tree().fifos.get(&place.path) {
+                return pipe.open(read, true);
             }
             if place.is_pinned() || must_be_folder(path) {
                 return Err(if how == WriteMode::Exclusive { Code::Exists } else { Code::IsADirectory }.into());

@@ -129,7 +129,7 @@ fn rules_hide_and_protect() {
         "[[mount]]\npath = '/d'\nsource = 'in'\nrules = { '.env' = 'hidden', '/conf/key' = 'hidden', '/dir' = 'ro' }",
     );
     let run = |script| sandbox.script(&["--config=c.toml"], script);
-    let looks = "ls -aR; echo .* */.*; find .; glob '**'; grep -R SECRET; rg -uuu SECRET; cat .env alias conf/key; tar cf - .; bind /d /b; cat /b/.env; ln .env x";
+    let looks = "ls -aR; echo .* */.*; find .; glob '**'; grep -R SECRET; rg -uuu SECRET; cat .env alias conf/key; tar cf - . | tar t; bind /d /b; cat /b/.env; ln .env x";
     let seen = run(looks).stdout.to_string();
     assert!(!seen.contains("SECRET") && !seen.contains("key") && !seen.contains(".env"), "{seen}");
     for attempt in [

@@ -6,7 +6,7 @@ use sha2::Digest;
 use crate::command::{Args, Command, Context, Opt, Status};
 use crate::error::{Error, Result};
 use crate::stream::Input;
-use crate::stream::parallel::{CONTINUE, ordered};
+use crate::stream::parallel::{CONTINUE, ordered_each};
 use crate::vfs::Fs;
 
 pub const CKSUM: Command = Command::new("cksum", "print the POSIX CRC and size of each file", cksum);
@@ -87,7 +87,7 @@ fn run<D: Digest>(cx: &mut Context, args: &Args) -> Result<Status> {
     let names = if args.operands().is_empty() { &[&b"-"[..]][..] } else { args.operands() };
     let mark: &[u8] =
         if args.last_of(&[BINARY, TEXT]).is_some_and(|given| *given.opt == BINARY) { b" *" } else { b"  " };
-    let (fs, mut pending) = (cx.fs, names.iter());
+    let fs = cx.fs;
     let print = |(name, summed): (&[u8], Result<String>)| {
         let Some(hex) = cx.ok(summed)? else { return CONTINUE };
         let shown = if args.has(&ZERO) {
@@ -103,7 +103,7 @@ fn run<D: Digest>(cx: &mut Context, args: &Args) -> Result<Status> {
         })?;
         cx.out.byte(if args.has(&ZERO) { 0 } else { b'\n' }).and(CONTINUE)
     };
-    ordered(fs.width(names[0]), |()| Ok(pending.next()), || (), |(), &name| Ok((name, sum::<D>(fs, name))), print)?;
+    ordered_each(fs.width(names[0]), names.iter(), || (), |(), &name| Ok((name, sum::<D>(fs, name))), print)?;
     Ok(cx.status())
 }
 

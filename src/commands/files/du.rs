@@ -148,7 +148,7 @@ impl<'a, 'w> Counter<'a, 'w> {
         };
         let (shows_files, separate) = (self.args.has(&ALL), self.args.has(&SEPARATE));
         let mut open: Vec<Usage> = Vec::new();
-        let mut walk = cx.fs.walk(top).follow(self.follow).described(true).revisit_folders();
+        let mut walk = cx.fs.walk(top).follow(self.follow).described(true).read_ahead(true).revisit_folders();
         while let Some(step) = walk.next() {
             let Some(step) = cx.ok(step)? else { continue };
             let usage = if step.leaving { open.pop() } else { cx.ok(self.measure(cx, &step, device))?.flatten() };

@@ -1,4 +1,4 @@
-//! `mkdir` and `rmdir`.
+//! `mkdir`, `rmdir` and `mkfifo`.
 
 use super::{cannot, failed_to, if_supported, quoted};
 use crate::command::{Args, Command, Context, Opt, Status};
@@ -12,6 +12,9 @@ pub const RMDIR: Command = Command::new("rmdir", "remove empty folders", rmdir).
     PARENTS,
     VERBOSE,
 ]);
+
+pub const MKFIFO: Command =
+    Command::new("mkfifo", "make named pipes, which only this session sees", mkfifo).operands("NAME...");
 
 const MODE: Opt = Opt::value('m', "mode", "MODE", "set the permissions, as chmod does");
 const PARENTS: Opt = Opt::flag('p', "parents", "do the same for the folders above");
@@ -27,6 +30,13 @@ fn mkdir(cx: &mut Context, args: &Args) -> Result<Status> {
             false => make(cx, folder, mode, args.has(&VERBOSE)),
         };
         cx.ok(made)?;
+    }
+    Ok(cx.status())
+}
+
+fn mkfifo(cx: &mut Context, args: &Args) -> Result<Status> {
+    for &name in args.operands_between(1, usize::MAX)? {
+        cx.ok(cx.fs.mkfifo(name).map_err(cannot("create fifo", name)))?;
     }
     Ok(cx.status())
 }

@@ -50,6 +50,7 @@ pub const COMMANDS: &[Command] = &[
     ln::LN,
     ls::LS,
     mkdir::MKDIR,
+    mkdir::MKFIFO,
     mkdir::RMDIR,
     mktemp::MKTEMP,
     mv::MV,

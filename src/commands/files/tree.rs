@@ -148,7 +148,7 @@ impl<'a, 'w> Tree<'a, 'w> {
         let levels = levels.ok_or_else(|| Error::usage("Invalid level, must be greater than 0."))?;
         let follow = if self.has('l') { FollowLinks::Always } else { FollowLinks::Start };
         let (mut nodes, mut parents, mut rules) = (Vec::<Node>::new(), Vec::<usize>::new(), Vec::new());
-        let mut walk = fs.walk(top).follow(follow).max_depth(levels.unwrap_or(usize::MAX));
+        let mut walk = fs.walk(top).follow(follow).read_ahead(true).max_depth(levels.unwrap_or(usize::MAX));
         while let Some(step) = walk.next() {
             let step = match (step, nodes.last_mut()) {
                 (Ok(step), _) => step,

@@ -37,7 +37,7 @@ fn print_matches(cx: &mut Context, pattern: &str) -> Result<bool> {
     let start = if fixed.is_empty() { "./" } else { fixed };
     let depth = if rest.contains("**") { usize::MAX } else { rest.matches('/').count() + 1 };
     let mut any = false;
-    for step in cx.fs.walk(start.as_bytes()).follow(FollowLinks::Start).max_depth(depth) {
+    for step in cx.fs.walk(start.as_bytes()).follow(FollowLinks::Start).read_ahead(true).max_depth(depth) {
         if step.as_ref().is_err_and(|error| matches!(error.code(), Code::NotFound | Code::NotADirectory)) {
             continue;
         }

@@ -79,7 +79,7 @@ impl Search {
         &self,
         cx: &mut Context,
         width: Width,
-        mut targets: impl Iterator<Item = Result<Target>> + Send,
+        targets: impl Iterator<Item = Result<Target>> + Send,
     ) -> Result<Tally> {
         let fs = cx.fs;
         let own_output =
@@ -90,16 +90,10 @@ impl Search {
             let searched = target.and_then(|target| self.search_now(fs, target, own_output.as_ref(), buffer));
             Ok(searched.unwrap_or_else(Outcome::Unlisted))
         };
-        parallel::ordered(
-            width,
-            |_| Ok(targets.next()),
-            Vec::new,
-            work,
-            |outcome| {
-                run.show(outcome)?;
-                if self.report == Report::Nothing && run.total.files_found > 0 && !self.stats { STOP } else { CONTINUE }
-            },
-        )?;
+        parallel::ordered_each(width, targets, Vec::new, work, |outcome| {
+            run.show(outcome)?;
+            if self.report == Report::Nothing && run.total.files_found > 0 && !self.stats { STOP } else { CONTINUE }
+        })?;
         Ok(run.total)
     }
 

@@ -7,7 +7,7 @@ use super::cat::push_padded;
 use super::lines;
 use crate::command::{Args, Command, Context, Opt, Status};
 use crate::error::{Code, Result};
-use crate::stream::parallel::{CONTINUE, ordered};
+use crate::stream::parallel::{CONTINUE, Width, ordered_each};
 use crate::stream::{Cut, FdKind, Input, Output};
 
 pub const WC: Command =
@@ -37,11 +37,11 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     let stdin = [b"-".to_vec()];
     let names = if named.is_empty() && !args.has(&FILES_FROM) { &stdin[..] } else { &named };
 
-    let (fs, mut rows, mut pending) = (cx.fs, Vec::new(), names.iter());
+    let (fs, mut rows) = (cx.fs, Vec::new());
     let open = |name: &[u8]| if name == b"-" { Ok(fs.fds.get_or_closed(0).input()) } else { fs.open(name) };
-    ordered(
-        if names.len() > 1 { fs.width(&names[0]) } else { crate::stream::parallel::Width::Threads(1) },
-        |()| Ok(pending.next()),
+    ordered_each(
+        if names.len() > 1 { fs.width(&names[0]) } else { Width::Threads(1) },
+        names.iter(),
         || (),
         |(), name| measure(open(name), wanted),
         |row| {

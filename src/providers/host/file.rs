@@ -9,12 +9,16 @@ use rustix::io::{self, Errno};
 use crate::error::Result;
 use crate::stream::{ReadAt, Sink};
 
-/// An open regular file.
-pub struct HostFile<F>(pub F);
+/// An open regular file, and its size when it was opened for reading.
+pub struct HostFile<F>(pub F, pub Option<u64>);
 
 impl<F: AsFd + Send + Sync> ReadAt for HostFile<F> {
     fn read_at(&self, buffer: &mut Vec<u8>, offset: u64, len: usize) -> Result<usize> {
         append(buffer, len, |spare| io::pread(&self.0, spare, offset).map(|(read, _)| read.len()))
+    }
+
+    fn ended_at(&self, offset: u64) -> bool {
+        self.1 == Some(offset)
     }
 
     fn size(&self) -> Result<u64> {

@@ -178,8 +178,9 @@ impl Provider for HostFolder {
 impl Readable for HostFolder {
     fn open(&self, path: &[u8]) -> Result<Content> {
         let fd = self.open_path(path, OFlags::RDONLY | OPEN_ONLY)?;
-        require_regular(&fs::fstat(&fd)?)?;
-        Ok(Content::Ranges(Arc::new(file::HostFile(fd))))
+        let stat = fs::fstat(&fd)?;
+        require_regular(&stat)?;
+        Ok(Content::Ranges(Arc::new(file::HostFile(fd, Some(stat.st_size as u64)))))
     }
 }
 

@@ -31,7 +31,7 @@ fn input() -> Fd {
     if kind == FdKind::File
         && let Ok(position) = fs::tell(fd)
     {
-        let file = Fd::reading(Content::Ranges(Arc::new(HostFile(fd))), kind);
+        let file = Fd::reading(Content::Ranges(Arc::new(HostFile(fd, None))), kind);
         if file.input().seek(position).is_ok() {
             return file;
         }
@@ -42,7 +42,7 @@ fn input() -> Fd {
 fn output(fd: BorrowedFd<'static>) -> Fd {
     match kind(fd) {
         FdKind::Pipe => Fd::writing(Box::new(Waiting(fd)), FdKind::Pipe),
-        kind => Fd::writing(Box::new(HostFile(fd)), kind),
+        kind => Fd::writing(Box::new(HostFile(fd, None)), kind),
     }
 }
 

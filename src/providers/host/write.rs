@@ -46,7 +46,7 @@ impl HostFolder {
         let draft = format!(".grasp-{:016x}.tmp", fastrand::u64(..));
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
         let file = fs::openat(&folder, &draft, flags, bits(if old.is_some() { 0o600 } else { mode }))?;
-        let replacement = Replacement { file: HostFile(file), folder, draft: Some(draft), name };
+        let replacement = Replacement { file: HostFile(file, None), folder, draft: Some(draft), name };
         if let Some(old) = old {
             // Only root can give a file away. For anyone else the new file is their own, as with GNU sed.
             let _ = fs::fchown(
@@ -69,7 +69,7 @@ impl Writable for HostFolder {
             WriteMode::Exclusive => OFlags::EXCL,
             WriteMode::Update => OFlags::empty(),
         };
-        Ok(Box::new(HostFile(self.open_to_write(path, flags | OFlags::CREATE, mode)?)))
+        Ok(Box::new(HostFile(self.open_to_write(path, flags | OFlags::CREATE, mode)?, None)))
     }
 
     fn mkdir(&self, path: &[u8], mode: u32) -> Result<()> {

@@ -34,6 +34,10 @@ impl ReadAt for Reader {
         Ok(buffer.len() - before)
     }
 
+    fn ended_at(&self, offset: u64) -> bool {
+        offset == self.body.size
+    }
+
     fn size(&self) -> Result<u64> {
         Ok(self.body.size)
     }

@@ -135,14 +135,11 @@ impl Hunk<'_> {
     }
 }
 
-/// What `diff -u` prints for two named texts: nothing if they are the same.
+/// What `diff -au` prints for two named texts: nothing if they are the same.
 pub fn unified(names: [&[u8]; 2], texts: [&[u8]; 2], colored: bool, poll: fn() -> Result<()>) -> Result<Vec<u8>> {
     let mut out = Vec::new();
     if texts[0] == texts[1] {
         return Ok(out);
-    }
-    if texts.into_iter().any(is_binary) {
-        return Ok([b"Binary files ", names[0], b" and ", names[1], b" differ\n"].concat());
     }
     for (mark, name) in ["--- ", "+++ "].into_iter().zip(names) {
         write_line(&mut out, mark, &[name, b"\n"].concat(), colored.then_some(color::HEADER));

@@ -69,6 +69,7 @@ fn walk(cx: &mut Context, search: &Search, actions: &mut Actions, start: &[u8]) 
     let mut walk = fs
         .walk(start)
         .described(wants_metadata(&search.expression) == Some(true))
+        .read_ahead(actions.programs.is_empty() && !search.contents_first)
         .follow(search.follow)
         .max_depth(search.max_depth);
     if search.contents_first {
