@@ -3,12 +3,16 @@
 #![allow(clippy::disallowed_methods, reason = "providers are where the host is reached")]
 
 pub mod cache;
+#[cfg(feature = "sql")]
+pub mod database;
 pub mod embed;
 pub mod host;
 pub mod memory;
 #[cfg(feature = "net")]
 pub mod net;
 pub mod overlay;
+#[cfg(feature = "s3")]
+pub mod s3;
 mod source;
 pub mod store;
 pub mod system;
@@ -21,4 +25,6 @@ pub use crate::vfs::{Connect, Lazy};
 pub const KINDS: &[SourceKind] = &[
     memory::KIND,
     store::KIND,
+    #[cfg(feature = "s3")]
+    s3::KIND,
 ];

@@ -138,9 +138,13 @@ impl Reply {
 
     /// Itself if its status is a success, or else the usual error for that status.
     pub fn success(self) -> Result<Reply> {
+        if self.status().is_success() { Ok(self) } else { Err(self.failure()) }
+    }
+
+    /// The usual error for its status, which is not a success.
+    pub fn failure(&self) -> Error {
         let code = match self.status().as_u16() {
-            200..300 => return Ok(self),
-            404 | 410 => return Err(Code::NotFound.into()),
+            404 | 410 => return Code::NotFound.into(),
             401 | 403 => Code::PermissionDenied,
             409 | 412 => Code::Conflict,
             400 | 413 | 422 => Code::Invalid,
@@ -148,10 +152,10 @@ impl Reply {
             _ => Code::Unavailable,
         };
         let error = Error::new(code, format!("the server answered {}", self.status()));
-        Err(match retry_after(self.0.headers()) {
+        match retry_after(self.0.headers()) {
             Some(pause) => error.hint(format!("it asks for a pause of {} s", pause.as_secs())),
             None => error,
-        })
+        }
     }
 
     /// The next part of the body.

@@ -10,9 +10,15 @@ mod edges;
 mod file;
 mod history;
 mod index;
+#[cfg(feature = "sql")]
+mod mysql;
 mod numbers;
+#[cfg(feature = "sql")]
+mod postgres;
 mod row;
 pub mod schema;
+#[cfg(feature = "sql")]
+mod server;
 mod shelf;
 pub mod sql;
 mod sqlite;
@@ -40,7 +46,10 @@ use crate::vfs::{
 pub const KIND: SourceKind = SourceKind {
     name: "store",
     prefixes: &["store:"],
-    summary: ("store:FILE", "versioned, indexed files in a database; created if missing"),
+    summary: (
+        "store:FILE, store:postgres://…[#NAME], store:mysql://…[#NAME]",
+        "versioned, indexed files in a database; created if missing",
+    ),
     settings: embed::SETTINGS,
     default_mode: Mode::ReadWrite,
     prepare,
@@ -59,6 +68,10 @@ pub type Opener = Box<dyn Fn() -> Result<Store> + Send + Sync>;
 
 /// Checks the name of a store, in which a relative path starts at `base`.
 pub fn opener(name: &str, base: &Path) -> Result<Opener> {
+    #[cfg(feature = "sql")]
+    if name.contains("://") {
+        return server::opener(name, base);
+    }
     if name.is_empty() || name.contains("://") {
         return Err(Error::invalid("a store is named by a file").hint("such as store:notes.db"));
     }
