@@ -108,7 +108,10 @@ pub fn definition() -> clap::Command {
 
 /// Runs the program.
 pub fn main() -> ExitCode {
-    ExitCode::from(parse().and_then(|cli| run(&cli)).unwrap_or_else(|error| {
+    let status = parse().and_then(|cli| run(&cli));
+    #[cfg(feature = "mcp")]
+    crate::providers::mcp::stop_servers();
+    ExitCode::from(status.unwrap_or_else(|error| {
         // With stderr gone, the status is all that can be said.
         let _ = writeln!(stderr(), "grasp: {error}");
         error.fatal_status().unwrap_or(2)

@@ -3,19 +3,30 @@
 #![allow(clippy::disallowed_methods, reason = "providers are where the host is reached")]
 
 pub mod cache;
+#[cfg(feature = "services")]
+pub mod chroma;
 #[cfg(feature = "sql")]
 pub mod database;
 pub mod embed;
+#[cfg(feature = "services")]
+pub mod feed;
+#[cfg(feature = "services")]
+pub mod github;
 pub mod host;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 pub mod memory;
 #[cfg(feature = "net")]
 pub mod net;
 pub mod overlay;
 #[cfg(feature = "s3")]
 pub mod s3;
+pub mod snapshot;
 mod source;
 pub mod store;
 pub mod system;
+#[cfg(feature = "services")]
+pub mod viking;
 
 pub use self::source::{Options, Source, SourceKind, host_path};
 pub use crate::vfs::{Connect, Lazy};
@@ -27,4 +38,9 @@ pub const KINDS: &[SourceKind] = &[
     store::KIND,
     #[cfg(feature = "s3")]
     s3::KIND,
+    #[cfg(feature = "mcp")] mcp::KIND,
+    #[cfg(feature = "services")] chroma::KIND,
+    #[cfg(feature = "services")] viking::KIND,
+    #[cfg(feature = "services")] feed::KIND,
+    #[cfg(feature = "services")] github::KIND,
 ];

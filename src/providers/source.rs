@@ -1,6 +1,7 @@
 //! A source as a user names it, with its options, and how each kind of provider reads that.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
@@ -76,6 +77,24 @@ impl Options {
     /// Takes the value of `key`.
     pub fn take<T: DeserializeOwned>(&mut self, key: &'static str) -> Result<Option<T>> {
         self.take_with(key, Ok)
+    }
+
+    /// Takes a length of time.
+    pub fn take_duration(&mut self, key: &'static str) -> Result<Option<Duration>> {
+        self.take_with(key, |text: String| {
+            let span = text.parse::<jiff::Span>().ok();
+            let time = span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok());
+            time.and_then(|time| Duration::try_from(time).ok())
+                .ok_or_else(|| Error::invalid("expected a time such as \"30s\", \"5m\" or \"1h\""))
+        })
+    }
+
+    /// Takes `true` or `false`, which on a command line is text.
+    pub fn take_switch(&mut self, key: &'static str) -> Result<Option<bool>> {
+        self.take_with(key, |value: toml::Value| {
+            let switch = value.as_bool().or_else(|| value.as_str()?.parse().ok());
+            switch.ok_or_else(|| Error::invalid("expected true or false"))
+        })
     }
 
     /// Takes a list of words, which on a command line is one text with spaces in it.

@@ -22,6 +22,8 @@ pub const SETTINGS: &[(&str, &str)] = &[
     ("actions", "which tools and actions run, by severity: \"safe\", \"standard\" or \"full\" (the default)"),
     ("allow_actions", "a list of names that run whatever their severity"),
     ("block_actions", "a list of names that never run"),
+    ("tools", "the folder in it whose tools are shown in /.agents/tools; the default is \".agents/tools\""),
+    ("skills", "the same for /.agents/skills; the default is \".agents/skills\""),
     ("cache", "how long listings and contents are remembered, such as \"5m\""),
     ("cache_file", "a store that keeps them between runs, and serves them when the source is down"),
 ];

@@ -2,10 +2,9 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::locations;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::providers::cache::Cache;
 use crate::providers::memory::Memory;
 use crate::providers::overlay::Overlay;
@@ -40,15 +39,7 @@ pub fn add_cache(
     base: &Path,
     identity: impl Fn() -> String,
 ) -> Result<Connect> {
-    let lifetime = options.take_with("cache", |text: String| {
-        let parsed = text
-            .parse::<jiff::Span>()
-            .ok()
-            .and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok());
-        parsed
-            .and_then(|time| Duration::try_from(time).ok())
-            .ok_or_else(|| Error::invalid("expected a time such as \"30s\", \"5m\" or \"1h\""))
-    })?;
+    let lifetime = options.take_duration("cache")?;
     let store = options.take_with("cache_file", |name: String| store::opener(&name, base))?;
     if lifetime.is_none() && store.is_none() {
         return Ok(connect);

@@ -174,6 +174,7 @@ impl Shared {
                 system_mounts::scratch("/tmp", &self.limits),
                 system_mounts::scratch(&self.home, &self.limits),
                 system_mounts::meta(tree.clone()),
+                system_mounts::agents(tree.clone()),
                 system_mounts::proc(tree.clone(), self.limits.clone()),
             ];
             // Inside a user's mount, other than one on `/`, ours would cover the user's files.

@@ -86,6 +86,8 @@ impl MountSpec {
         let rules = options.take_with("rules", |rules: indexmap::IndexMap<String, Rule>| {
             Rules::new(rules.iter().map(|(pattern, rule)| (pattern.as_str(), *rule)))
         })?;
+        let tools = options.take("tools")?.or_else(|| (kind.name == "mcp").then(|| "/tools".to_owned()));
+        let skills = options.take("skills")?;
         let policy = Policy {
             ceiling: options.take_with("actions", |level: String| Policy::ceiling_of(&level))?,
             allowed: options.take_list("allow_actions")?,
@@ -107,7 +109,7 @@ impl MountSpec {
         }
         let mut mount = Mount::lazy(&self.path, connect).with_mode(mode);
         (mount.kind, mount.source, mount.description) = (kind.name, redact(&self.written), description);
-        mount.policy = policy;
+        (mount.policy, mount.tools, mount.skills, mount.is_polled) = (policy, tools, skills, kind.name == "feed");
         mount.keeps_history = keeps_history;
         mount.lasting = kind.name != providers::memory::KIND.name;
         Ok(match rules {

@@ -6,6 +6,7 @@ use crate::command::Registry;
 use crate::providers::memory::Memory;
 use crate::providers::system::{Devices, Generated};
 use crate::stream::{Limit, Limits};
+use crate::vfs::agents::{AGENTS_ROOT, Agents};
 use crate::vfs::meta::{META_ROOT, Meta};
 use crate::vfs::{Mode, Mount, Provider, Tree};
 
@@ -79,6 +80,11 @@ pub fn proc(tree: Weak<Tree>, limits: Arc<Limits>) -> Arc<Mount> {
 /// `/.vfs`, which describes one session's files.
 pub fn meta(tree: Weak<Tree>) -> Arc<Mount> {
     system(META_ROOT, "meta", Mode::ReadOnly, move || Meta(tree.clone()))
+}
+
+/// `/.agents`, which gathers one session's tools and skills.
+pub fn agents(tree: Weak<Tree>) -> Arc<Mount> {
+    system(AGENTS_ROOT, "agents", Mode::ReadOnly, move || Agents(tree.clone()))
 }
 
 fn fstab_line(mount: &Mount) -> String {

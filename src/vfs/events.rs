@@ -15,6 +15,9 @@ use crate::stream::{FdKind, Sink, Span, Task};
 
 /// How many events a watcher may leave unread before it misses some.
 const BACKLOG: usize = 4096;
+/// How often a provider is asked for its fingerprints. The pause grows while its source is down.
+const POLL_PAUSE: Duration = Duration::from_millis(200);
+const MAX_POLL_PAUSE: Duration = Duration::from_secs(60);
 
 /// What happened to a path.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -87,6 +90,47 @@ struct Subscriber {
     overflowed: AtomicBool,
 }
 
+impl Subscriber {
+    fn tell(&self, change: &Change, path: &[u8]) {
+        let concerns = |path: &[u8]| path::within(path, &self.folder).is_some();
+        if concerns(path) || matches!(change, Change::Rename { from } if concerns(from)) {
+            let event = Event { change: change.clone(), path: path.into(), time: Timestamp::now() };
+            if let Err(TrySendError::Full(_)) = self.sender.try_send(event) {
+                self.overflowed.store(true, Ordering::Relaxed);
+            }
+        }
+    }
+}
+
+/// For each file of a source, a number that changes when its contents do.
+pub type Fingerprints = std::collections::BTreeMap<BString, u64>;
+
+/// What has happened between two looks at a source.
+pub fn differences<'a>(old: &'a Fingerprints, new: &'a Fingerprints) -> impl Iterator<Item = (Change, &'a BString)> {
+    let changed = new.iter().filter(|(path, print)| old.get(*path) != Some(print));
+    let changed = changed.map(|(path, _)| (if old.contains_key(path) { Change::Write } else { Change::Create }, path));
+    changed.chain(old.keys().filter(|path| !new.contains_key(*path)).map(|path| (Change::Remove, path)))
+}
+
+/// Tells one watcher of what changes at a mount's source, for as long as both are there.
+fn poll(mount: &Weak<Mount>, watcher: &Weak<Subscriber>) {
+    let (mut known, mut pause) = (None::<Arc<Fingerprints>>, POLL_PAUSE);
+    while let Some(mount) = mount.upgrade().filter(|_| watcher.strong_count() > 0) {
+        let current = mount.provider().and_then(|provider| provider.fingerprints()).ok();
+        if let (Some(old), Some(new), Some(watcher)) = (&known, &current, watcher.upgrade())
+            && !Arc::ptr_eq(old, new)
+        {
+            for (change, inner) in differences(old, new).filter(|(_, inner)| mount.visible(inner).is_ok()) {
+                watcher.tell(&change, &path::nest(mount.path(), inner));
+            }
+        }
+        pause = if current.is_some() { POLL_PAUSE } else { MAX_POLL_PAUSE.min(pause * 2) };
+        known = current.or(known);
+        drop(mount);
+        std::thread::sleep(pause);
+    }
+}
+
 impl Watch {
     /// The next change, if one comes within `time`.
     pub fn next(&self, time: Duration) -> Option<Event> {
@@ -113,6 +157,12 @@ impl Tree {
                 let mut watchers = mount.watchers.0.lock();
                 watchers.retain(|watcher| watcher.strong_count() > 0);
                 watchers.push(Arc::downgrade(&subscriber));
+                if mount.is_polled {
+                    let (mount, watcher) = (Arc::downgrade(&mount), Arc::downgrade(&subscriber));
+                    if std::thread::Builder::new().spawn(move || poll(&mount, &watcher)).is_err() {
+                        subscriber.overflowed.store(true, Ordering::Relaxed);
+                    }
+                }
             }
         }
         Watch { subscriber, events }
@@ -144,13 +194,7 @@ impl Mount {
     /// Tells watchers of a change at the absolute `path`, such as one that came from the source itself.
     pub fn announce(&self, change: Change, path: &[u8]) {
         for watcher in self.watchers.0.lock().iter().filter_map(Weak::upgrade) {
-            let concerns = |path: &[u8]| path::within(path, &watcher.folder).is_some();
-            if concerns(path) || matches!(&change, Change::Rename { from } if concerns(from)) {
-                let event = Event { change: change.clone(), path: path.into(), time: Timestamp::now() };
-                if let Err(TrySendError::Full(_)) = watcher.sender.try_send(event) {
-                    watcher.overflowed.store(true, Ordering::Relaxed);
-                }
-            }
+            watcher.tell(&change, path);
         }
     }
 }

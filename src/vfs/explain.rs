@@ -29,7 +29,7 @@ impl Fs {
             ));
         }
         if place.path == "/" {
-            sections.push("`/tmp` and `$HOME` are scratch memory. `explain PATH` says more of each mount, and `help` lists the commands.".into());
+            sections.push("`/tmp` and `$HOME` are scratch memory. `/.agents` has the mounts' tools and skills. `explain PATH` says more of each mount, and `help` lists the commands.".into());
         }
         sections.retain(|section| !section.is_empty());
         Ok(sections.join("\n\n") + "\n")

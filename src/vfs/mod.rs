@@ -4,6 +4,7 @@
 //! session's mounts, and an [`Fs`] is one process's view of it, which alone follows links across mounts.
 
 mod actions;
+pub mod agents;
 mod ahead;
 mod changes;
 pub mod conformance;
@@ -30,7 +31,7 @@ mod write;
 
 pub use actions::{Action, Actions, Arguments, Outcome, Policy, Severity, schema};
 pub use changes::{Changes, Pending};
-pub use events::{Change, Event, Watch};
+pub use events::{Change, Event, Fingerprints, Watch, differences};
 pub use fs::{Access, Fs};
 pub use graph::{Direction, Edge, Edges, Graph};
 pub use history::{Allowed, History, Version};

@@ -57,6 +57,12 @@ pub struct Mount {
     pub(super) depth: u8,
     /// Whether `undo` should connect to it and ask.
     pub keeps_history: bool,
+    /// Whether watching it means asking its provider for [fingerprints](Provider::fingerprints).
+    pub is_polled: bool,
+    /// The folder in it whose tools are shown in `/.agents`, if not `/.agents/tools`.
+    pub tools: Option<String>,
+    /// The same for skills.
+    pub skills: Option<String>,
     /// Whether it can be changed. The default is read-only.
     pub mode: Mode,
     /// Which of its tools and actions may run.
@@ -92,6 +98,9 @@ impl Mount {
             provider: Lazy::new(Box::new(connect)),
             depth: 0,
             keeps_history: false,
+            is_polled: false,
+            tools: None,
+            skills: None,
             rules: None,
             watchers: Watchers::default(),
             mode: Mode::ReadOnly,

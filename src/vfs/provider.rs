@@ -4,10 +4,12 @@
 //! before the last name, or as the last name of a call that needs what the link points to, it fails with
 //! [`Code::Loop`](crate::Code::Loop), and the mount table follows the link and calls again.
 
+use std::sync::Arc;
+
 use bstr::BString;
 use jiff::Timestamp;
 
-use super::{Access, Actions, Changes, Entry, Graph, History, Index, Metadata, Place, Searchable};
+use super::{Access, Actions, Changes, Entry, Fingerprints, Graph, History, Index, Metadata, Place, Searchable};
 use crate::error::{Code, Error, Result};
 use crate::stream::parallel::Width;
 use crate::stream::{Content, Sink};
@@ -54,6 +56,12 @@ pub trait Provider: Send + Sync {
     /// How `path` and what is under it are laid out, with examples, in Markdown. `mount` is where the mount is.
     fn explain(&self, _mount: &str, _path: &[u8]) -> Result<String> {
         Ok(String::new())
+    }
+
+    /// The state of a source that changes by itself. It is asked for often while the mount is watched, if
+    /// [`Mount::is_polled`](super::Mount::is_polled), and gives the same value until it is time to look again.
+    fn fingerprints(&self) -> Result<Arc<Fingerprints>> {
+        Ok(Arc::default())
     }
 
     /// Reading files.

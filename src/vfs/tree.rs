@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bstr::BString;
 use parking_lot::RwLock;
 
+use super::agents::AGENTS_ROOT;
 use super::fifo::Fifos;
 use super::meta::META_ROOT;
 use super::{Entry, Kind, Metadata, Mode, Mount, Place, Provider, path};
@@ -79,7 +80,12 @@ impl Tree {
 
     /// Adds to a listing the names that lead to mounts, which hide any entries of the same names.
     pub(super) fn add_mount_points(&self, folder: &[u8], entries: &mut Vec<Entry>) {
-        for mount in self.mounts.read().iter().filter(|mount| mount.path() != META_ROOT) {
+        for mount in self
+            .mounts
+            .read()
+            .iter()
+            .filter(|mount| mount.path() != META_ROOT && !(mount.system && mount.path() == AGENTS_ROOT))
+        {
             if let Some(name) = path::within(mount.path(), folder).and_then(|rest| path::names(rest).next()) {
                 entries.retain(|entry| entry.name != name);
                 entries.push(Entry::new(name, Kind::Folder));

@@ -4,9 +4,19 @@
 
 mod actions;
 mod agent;
+#[cfg(feature = "services")]
+mod chroma;
 mod cli;
+#[cfg(feature = "services")]
+mod feeds;
 mod files;
 mod generated;
+#[cfg(feature = "services")]
+mod github;
+#[cfg(all(feature = "mcp", feature = "services"))]
+mod mcp_mount;
+#[cfg(feature = "services")]
+mod mock;
 mod overlay;
 mod parity;
 mod providers;
@@ -15,3 +25,5 @@ mod search;
 mod store;
 mod support;
 mod trust;
+#[cfg(feature = "services")]
+mod viking;

@@ -44,7 +44,9 @@ impl Listings {
 
     /// The tool or action at `path`, if that is known within `patience`.
     pub fn action(&self, fs: &Fs, path: &[u8], patience: Duration) -> Option<Arc<Option<Action>>> {
-        self.actions.get(fs, path, patience, |fs, path, _| fs.action(path).ok())
+        self.actions.get(fs, path, patience, |fs, path, _| {
+            fs.action(path).or_else(|_| fs.action(&path::join(path, b"run"))).ok()
+        })
     }
 }
 

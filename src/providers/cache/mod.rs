@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use bstr::BString;
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use self::shelf::{Aspect, Shelf, Value};
 use super::store::Store;
@@ -17,8 +18,8 @@ use crate::error::{Code, Error, Result};
 use crate::stream::parallel::Width;
 use crate::stream::{Content, Source, Task};
 use crate::vfs::{
-    Action, Actions, Arguments, Attributes, Entry, Links, Metadata, Outcome, Provider, Readable, Scan, Searchable,
-    Writable, path,
+    Action, Actions, Arguments, Attributes, Entry, Fingerprints, Links, Metadata, Outcome, Provider, Readable, Scan,
+    Searchable, Writable, differences, path,
 };
 
 /// A larger file is read from the source each time.
@@ -29,12 +30,18 @@ pub struct Cache {
     source: Lazy,
     lifetime: Duration,
     shelf: Arc<Shelf>,
+    fingerprints: Mutex<Option<Arc<Fingerprints>>>,
 }
 
 impl Cache {
     /// Remembers what `connect`'s provider says for `lifetime`. `name` tells it from other sources in the same `store`.
     pub fn new(connect: Connect, lifetime: Duration, store: Option<Store>, name: &str) -> Cache {
-        Cache { source: Lazy::new(connect), lifetime, shelf: Arc::new(Shelf::new(store, name)) }
+        Cache {
+            source: Lazy::new(connect),
+            lifetime,
+            shelf: Arc::new(Shelf::new(store, name)),
+            fingerprints: Mutex::default(),
+        }
     }
 
     /// What is remembered, if that is fresh or the source is down; otherwise what `fetch` gives.
@@ -133,6 +140,15 @@ impl Provider for Cache {
         Ok(format!("{}\n\nWhat is read here is cached for {} s.", source.trim_end(), self.lifetime.as_secs_f64()))
     }
 
+    /// What a watcher is about to be told of must not then be read from the cache.
+    fn fingerprints(&self) -> Result<Arc<Fingerprints>> {
+        let new = self.source.get()?.fingerprints()?;
+        if let Some(old) = self.fingerprints.lock().replace(new.clone()).filter(|old| !Arc::ptr_eq(old, &new)) {
+            differences(&old, &new).try_for_each(|(_, path)| self.shelf.forget(path))?;
+        }
+        Ok(new)
+    }
+
     fn readable(&self) -> Option<&dyn Readable> {
         Some(self)
     }
@@ -194,10 +210,14 @@ impl Actions for Cache {
         self.source.get()?.actions().ok_or(Code::Unsupported)?.tool(path)
     }
 
-    /// There is no telling what it changed, even if it failed.
+    /// There is no telling what it changed, even if it failed. A `refresh` changes nothing, but asks for what is new.
     fn run(&self, path: &[u8], action: &Action, arguments: &Arguments) -> Result<Outcome> {
         let outcome = self.source.get()?.actions().ok_or(Code::Unsupported)?.run(path, action, arguments);
-        if action.read_only { outcome } else { self.shelf.forget(b"/").and(outcome) }
+        if action.read_only && (action.name != "refresh" || outcome.is_err()) {
+            outcome
+        } else {
+            self.shelf.forget(b"/").and(outcome)
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! What the network mounts share: an async runtime that starts on first use, and one HTTP client.
 
+pub mod api;
+pub mod buffered;
 mod http;
 
 use std::pin::pin;

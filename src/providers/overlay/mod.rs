@@ -19,8 +19,8 @@ use crate::stream::Content;
 use crate::stream::parallel::Width;
 use crate::text::needs::Needs;
 use crate::vfs::{
-    Actions, Attributes, Candidate, Changes, Entry, History, Index, Kind, Links, Metadata, Provider, Readable,
-    Writable, path,
+    Actions, Attributes, Candidate, Changes, Entry, Fingerprints, History, Index, Kind, Links, Metadata, Provider,
+    Readable, Writable, path,
 };
 
 const FILES: &[u8] = b"/files";
@@ -122,6 +122,10 @@ impl Provider for Overlay {
     changes discard    # or, for an admin: changes apply",
             self.lower.explain(mount, path)?.trim_end()
         ))
+    }
+
+    fn fingerprints(&self) -> Result<Arc<Fingerprints>> {
+        self.lower.fingerprints()
     }
 
     fn readable(&self) -> Option<&dyn Readable> {

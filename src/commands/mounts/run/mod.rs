@@ -5,8 +5,8 @@ mod flags;
 use bstr::ByteSlice;
 
 use crate::command::{Args, Command, Context, Opt, Parsing, Status};
-use crate::error::{Error, Result};
-use crate::vfs::Arguments;
+use crate::error::{Code, Error, Result};
+use crate::vfs::{Arguments, path};
 
 pub const RUN: Command = Command::new("run", "run a tool, or an action of a path", run)
     .options(&[JSON])
@@ -15,6 +15,7 @@ pub const RUN: Command = Command::new("run", "run a tool, or an action of a path
     .details(
         "Arguments are a JSON object (- reads it from stdin), flags, or both. PATH can also be typed as a command, and
 PATH --help shows its flags. The status is 1 if it fails, 2 for a bad command line, and 126 if the mount forbids it.
+A folder, such as one in /.agents, runs its file named run; a skill that has none prints its SKILL.md.
 
     run /gh/tools/list_issues '{\"repo\": \"shop\"}'
     /gh/tools/list_issues --repo shop | jq length
@@ -27,6 +28,24 @@ const JSON: Opt = Opt::flag(Opt::LONG, "json", "print the whole result as JSON; 
 fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     let operands = args.operands_between(1, usize::MAX)?;
     let (path, words) = (operands[0], &operands[1..]);
+    if !cx.fs.stat(path)?.is_folder() {
+        return run_action(cx, args, path, words);
+    }
+    let (program, skill) = (path::join(path, b"run"), path::join(path, b"SKILL.md"));
+    match cx.fs.action(&program) {
+        Ok(_) => run_action(cx, args, &program, words),
+        Err(error) if error.code() == Code::Unsupported => {
+            cx.run(cx.launch(std::iter::once(program).chain(words.iter().map(|&word| word.into())).collect()))
+        }
+        Err(error) if error.code() != Code::NotFound => Err(error),
+        Err(_) if words.is_empty() && cx.fs.stat(&skill).is_ok() => {
+            cx.out.copy_from(&mut cx.fs.open(&skill)?).map(|_| 0)
+        }
+        Err(_) => Err(Error::new(Code::IsADirectory, "it has no file named run").about(path)),
+    }
+}
+
+fn run_action(cx: &mut Context, args: &Args, path: &[u8], words: &[&[u8]]) -> Result<Status> {
     let action = cx.fs.action(path)?;
     if words.first().is_some_and(|word| *word == b"--help") {
         let help =

@@ -1,0 +1,134 @@
+//! Changing what an OpenViking server holds, and having it fetch a URL.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use bstr::{BString, ByteSlice};
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::server::{path_of, uri};
+use super::{Viking, is_derived, summary_route};
+use crate::error::{Code, Error, Result};
+use crate::providers::net::buffered::{Buffered, check_move, occupant};
+use crate::stream::Sink;
+use crate::vfs::{Action, Actions, Arguments, Outcome, Provider, Writable, WriteMode, path};
+
+const RESOURCES: &[u8] = b"/resources";
+
+fn web_address(text: &[u8]) -> Option<&str> {
+    let text = text.trim().to_str().ok()?;
+    ((text.starts_with("http://") || text.starts_with("https://")) && !text.contains(char::is_whitespace))
+        .then_some(text)
+}
+
+/// The URI of something that is the user's to change.
+fn own_uri(path: &[u8]) -> Result<String> {
+    if summary_route(path).is_some() || is_derived(path::file_name(path)) {
+        return Err(Error::new(Code::NotPermitted, "the server writes a folder's summaries itself"));
+    }
+    uri(path)
+}
+
+impl Viking {
+    fn takes_urls(&self, folder: &[u8]) -> bool {
+        self.adds_urls && path::within(folder, RESOURCES).is_some()
+    }
+
+    /// The plain route for writing refuses most extensions and all binary data, and rewrites names. This one does not.
+    fn store(&self, path: &[u8], bytes: &[u8], append: bool) -> Result<()> {
+        if append {
+            let old = self.download(path)?.bytes()?;
+            // The server appends only text to text.
+            if !old.is_utf8() || !bytes.is_utf8() {
+                return self.store(path, &[&old, bytes].concat(), false);
+            }
+        }
+        let mut operation = json!({"uri": uri(path)?, "mode": if append { "append" } else { "upsert" }});
+        match bytes.to_str() {
+            Ok(text) => operation["content"] = text.into(),
+            Err(_) => operation["content_base64"] = BASE64_STANDARD.encode(bytes).into(),
+        }
+        let body = json!({"root_uri": uri(path::parent(path))?, "operations": [operation], "wait": false});
+        self.server.post("content/batch-write", &body).map(drop)
+    }
+
+    /// `placing` is `to` for the new folder itself, or `parent` to let the server name it.
+    fn add_resource(&self, url: &str, placing: &str, path: &[u8]) -> Result<Value> {
+        let result = self.server.post("resources", &json!({"path": url, placing: uri(path)?, "wait": false}))?;
+        match result["errors"].as_array().and_then(|errors| errors.first()) {
+            Some(error) => Err(Error::invalid(format!("OpenViking could not add it: {error}"))),
+            None => Ok(result),
+        }
+    }
+
+    fn delete(&self, path: &[u8], recursive: bool) -> Result<()> {
+        let query = [("uri", &*own_uri(path)?), ("recursive", if recursive { "true" } else { "false" })];
+        self.server.send(Method::DELETE, "fs", &query, None)?.bytes().map(drop)
+    }
+}
+
+impl Writable for Viking {
+    fn create(&self, path: &[u8], how: WriteMode, _mode: u32) -> Result<Box<dyn Sink>> {
+        own_uri(path)?;
+        let (viking, file, occupant) = (self.clone(), BString::from(path), occupant(self, path)?);
+        let may_be_resource = occupant.is_none() && self.takes_urls(path) && !path::file_name(path).contains(&b'.');
+        Buffered::open(occupant, how, move |bytes, append| match web_address(bytes) {
+            Some(url) if may_be_resource && !append => viking.add_resource(url, "to", &file).map(drop),
+            _ => viking.store(&file, bytes, append),
+        })
+    }
+
+    fn mkdir(&self, path: &[u8], _mode: u32) -> Result<()> {
+        if occupant(self, path)?.is_some() {
+            return Err(Code::Exists.into());
+        }
+        self.server.post("fs/mkdir", &json!({"uri": own_uri(path)?})).map(drop)
+    }
+
+    fn unlink(&self, path: &[u8]) -> Result<()> {
+        self.stat(path)?.kind.require_file()?;
+        self.delete(path, false)
+    }
+
+    fn rmdir(&self, path: &[u8]) -> Result<()> {
+        if self.list(path)?.is_empty() { self.delete(path, true) } else { Err(Code::NotEmpty.into()) }
+    }
+
+    fn rename(&self, from: &[u8], to: &[u8]) -> Result<()> {
+        if from == to {
+            return self.stat(from).map(drop);
+        }
+        let body = json!({"from_uri": own_uri(from)?, "to_uri": own_uri(to)?});
+        if check_move(self, from, to)?.is_some_and(|replaced| replaced.is_folder()) {
+            self.delete(to, true)?;
+        }
+        self.server.post("fs/mv", &body).map(drop)
+    }
+
+    fn remove_tree(&self, path: &[u8]) -> Result<bool> {
+        self.delete(path, true).map(|()| true)
+    }
+}
+
+impl Actions for Viking {
+    fn of(&self, path: &[u8]) -> Result<Vec<Action>> {
+        let add = Action::new("add_resource", "Have the server fetch a URL and keep it here, as a folder of its parts")
+            .required("url", "string", "what to fetch")
+            .optional("name", "string", "the new folder's name; the server chooses one otherwise");
+        Ok(Vec::from_iter((self.takes_urls(path) && self.stat(path)?.is_folder()).then_some(add)))
+    }
+
+    fn run(&self, folder: &[u8], _action: &Action, arguments: &Arguments) -> Result<Outcome> {
+        let text = |name: &str| arguments.get(name).and_then(Value::as_str).map(str::as_bytes);
+        let url = text("url").and_then(web_address).ok_or_else(|| Error::invalid("the URL must be http or https"))?;
+        let result = match text("name") {
+            Some(name) if !path::names(name).eq([name]) || name == b".." => {
+                Err(Error::invalid("the name must be one name"))
+            }
+            Some(name) => self.add_resource(url, "to", &path::join(folder, name)),
+            None => self.add_resource(url, "parent", folder),
+        }?;
+        let made = result["root_uri"].as_str().map(|uri| path::relative(&path_of(uri), folder).to_string());
+        Ok(json!({"name": made, "status": result["status"]}).into())
+    }
+}
