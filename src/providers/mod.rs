@@ -12,6 +12,7 @@ pub mod embed;
 pub mod feed;
 #[cfg(feature = "services")]
 pub mod github;
+mod escape;
 pub mod host;
 #[cfg(feature = "mcp")]
 pub mod mcp;
@@ -27,6 +28,8 @@ pub mod store;
 pub mod system;
 #[cfg(feature = "services")]
 pub mod viking;
+pub mod tables;
+mod whole;
 
 pub use self::source::{Options, Source, SourceKind, host_path};
 pub use crate::vfs::{Connect, Lazy};
@@ -36,6 +39,11 @@ pub use crate::vfs::{Connect, Lazy};
 pub const KINDS: &[SourceKind] = &[
     memory::KIND,
     store::KIND,
+    tables::SQLITE,
+    #[cfg(feature = "sql")]
+    tables::POSTGRES,
+    #[cfg(feature = "sql")]
+    tables::MYSQL,
     #[cfg(feature = "s3")]
     s3::KIND,
     #[cfg(feature = "mcp")] mcp::KIND,

@@ -29,7 +29,7 @@ mod union;
 mod walk;
 mod write;
 
-pub use actions::{Action, Actions, Arguments, Outcome, Policy, Severity, schema};
+pub use actions::{Action, Actions, Arguments, Format, Outcome, Policy, Severity, Statements, schema};
 pub use changes::{Changes, Pending};
 pub use events::{Change, Event, Fingerprints, Watch, differences};
 pub use fs::{Access, Fs};

@@ -12,6 +12,7 @@ mod mount;
 mod patch;
 mod run;
 mod search;
+mod sql;
 mod write;
 
 use crate::command::Command;
@@ -36,5 +37,6 @@ pub const COMMANDS: &[Command] = &[
     run::RUN,
     search::GLEAN,
     search::SEARCH,
+    sql::SQL,
     write::WRITE,
 ];

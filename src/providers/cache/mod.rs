@@ -19,7 +19,7 @@ use crate::stream::parallel::Width;
 use crate::stream::{Content, Source, Task};
 use crate::vfs::{
     Action, Actions, Arguments, Attributes, Entry, Fingerprints, Links, Metadata, Outcome, Provider, Readable, Scan,
-    Searchable, Writable, differences, path,
+    Searchable, Statements, Writable, differences, path,
 };
 
 /// A larger file is read from the source each time.
@@ -218,6 +218,11 @@ impl Actions for Cache {
         } else {
             self.shelf.forget(b"/").and(outcome)
         }
+    }
+
+    fn sql(&self, statements: &Statements, out: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let done = self.source.get()?.actions().ok_or(Code::Unsupported)?.sql(statements, out);
+        if statements.may_write { self.shelf.forget(b"/").and(done) } else { done }
     }
 }
 

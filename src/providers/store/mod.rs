@@ -33,6 +33,7 @@ use bstr::BString;
 use self::access::{Access, Transaction};
 use self::derived::Meanings;
 use self::sql::Database;
+pub(crate) use self::sqlite::wait_for_lock;
 use super::{Connect, Source, SourceKind, embed, host_path};
 use crate::error::{Code, Error, Result};
 use crate::stream::Content;

@@ -100,7 +100,7 @@ fn is_store(connection: &mut dyn Connection) -> Result<bool> {
 }
 
 /// Waits as long as the work is not stopped. Short waits at random give each process a fair chance at the lock.
-fn wait_for_lock(attempts: i32) -> bool {
+pub(crate) fn wait_for_lock(attempts: i32) -> bool {
     stream::sleep(Duration::from_micros(fastrand::u64(50..if attempts < 20 { 300 } else { 2000 }))).is_ok()
 }
 

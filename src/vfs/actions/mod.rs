@@ -6,12 +6,14 @@ mod builtin;
 mod folder;
 mod policy;
 pub mod schema;
+mod sql;
 
 use bstr::BString;
 use serde_json::{Map, Value, json};
 
 pub(super) use self::folder::{FOLDER, is_within_folder};
 pub use self::policy::{Policy, Severity};
+pub use self::sql::{Format, Statements};
 use super::{Change, Follow, Fs, Metadata, Place};
 use crate::error::{Code, Error, Result};
 
@@ -32,6 +34,11 @@ pub trait Actions {
 
     /// Runs one of the actions of `path`, or the tool that `path` is.
     fn run(&self, path: &[u8], action: &Action, arguments: &Arguments) -> Result<Outcome>;
+
+    /// Runs SQL, for a database, and passes its rows to `out` as they come.
+    fn sql(&self, _statements: &Statements, _out: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        Err(sql::not_a_database())
+    }
 }
 
 /// The description of a tool or an action.

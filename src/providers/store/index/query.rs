@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bstr::BString;
-use memchr::memmem;
 
 use super::postings::Bitmap;
 use super::{Segment, trigrams};
@@ -15,7 +14,7 @@ use crate::providers::store::row::{self, Body};
 use crate::providers::store::sql::{Connection, Value, params};
 use crate::providers::store::{Store, blocks};
 use crate::stream::ReadAt;
-use crate::text::needs::Needs;
+use crate::text::needs::{Check, Needs};
 use crate::vfs::{Block, Candidate, Index, Kind, path};
 
 /// A long literal is rare already, and each further trigram is a row to read.
@@ -180,38 +179,6 @@ fn narrows(needs: &Needs) -> bool {
         Needs::Literal { bytes, .. } => bytes.len() >= 3,
         Needs::All(parts) => parts.iter().any(narrows),
         Needs::Any(parts) => parts.iter().all(narrows),
-    }
-}
-
-/// Looks for the needed literals in a block, which is far cheaper than finding its file.
-struct Check<'a> {
-    needs: &'a Needs,
-    lower: Vec<u8>,
-}
-
-impl<'a> Check<'a> {
-    fn new(needs: &'a Needs) -> Check<'a> {
-        Check { needs, lower: Vec::new() }
-    }
-
-    fn passes(&mut self, text: &[u8]) -> bool {
-        self.lower.clear();
-        self.meets(self.needs, text)
-    }
-
-    fn meets(&mut self, needs: &Needs, text: &[u8]) -> bool {
-        match needs {
-            Needs::Nothing => true,
-            Needs::Literal { bytes, fold: false } => memmem::find(text, bytes).is_some(),
-            Needs::Literal { bytes, fold: true } => {
-                if self.lower.is_empty() {
-                    self.lower.extend(text.iter().map(u8::to_ascii_lowercase));
-                }
-                memmem::find(&self.lower, &bytes.to_ascii_lowercase()).is_some()
-            }
-            Needs::All(parts) => parts.iter().all(|part| self.meets(part, text)),
-            Needs::Any(parts) => parts.iter().any(|part| self.meets(part, text)),
-        }
     }
 }
 

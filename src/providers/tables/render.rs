@@ -1,0 +1,142 @@
+//! Rows as JSON, CSV or tab-separated text. In each, a blob is `\x` and its hex digits, as PostgreSQL writes it.
+
+use super::engine::{Cell, Out, Part};
+use crate::error::Result;
+use crate::vfs::Format;
+
+const HEX: &[u8; 16] = b"0123456789abcdef";
+
+pub fn to_hex(bytes: &[u8], out: &mut Vec<u8>) {
+    out.extend(bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|half| HEX[usize::from(half)]));
+}
+
+pub fn from_hex(digits: &[u8]) -> Option<Vec<u8>> {
+    let half = |digit: Option<&u8>| char::from(*digit?).to_digit(16);
+    digits.chunks(2).map(|pair| Some((half(pair.first())? << 4 | half(pair.get(1))?) as u8)).collect()
+}
+
+/// Whether JSON would take this as a number. `NaN` and `007` are not.
+pub fn is_number(text: &[u8]) -> bool {
+    let is_bare = matches!(text, [b'-' | b'0'..=b'9', ..]) && text.last().is_some_and(u8::is_ascii_digit);
+    is_bare && serde_json::from_slice::<serde::de::IgnoredAny>(text).is_ok()
+}
+
+/// Bytes that are not UTF-8, which only SQLite allows in a text, stay as they are.
+pub fn json_string(text: &[u8], out: &mut Vec<u8>) {
+    out.push(b'"');
+    for run in text.split_inclusive(|&byte| byte < b' ' || byte == b'"' || byte == b'\\') {
+        let Some((&last, plain)) = run.split_last() else { continue };
+        out.extend_from_slice(plain);
+        match last {
+            b'"' | b'\\' => out.extend([b'\\', last]),
+            b'\n' => out.extend(b"\\n"),
+            b'\r' => out.extend(b"\\r"),
+            b'\t' => out.extend(b"\\t"),
+            ..b' ' => {
+                out.extend(b"\\u00");
+                to_hex(&[last], out);
+            }
+            _ => out.push(last),
+        }
+    }
+    out.push(b'"');
+}
+
+pub fn json_value(cell: Cell, out: &mut Vec<u8>) {
+    match cell {
+        Cell::Null => out.extend_from_slice(b"null"),
+        Cell::Number(text) if is_number(text) => out.extend_from_slice(text),
+        Cell::Number(text) | Cell::Text(text) => json_string(text, out),
+        // A line break in JSON can only be between its tokens.
+        Cell::Json(text) => {
+            out.extend(text.iter().map(|&byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { byte }))
+        }
+        Cell::Blob(bytes) => {
+            out.extend_from_slice(b"\"\\\\x");
+            to_hex(bytes, out);
+            out.push(b'"');
+        }
+    }
+}
+
+/// Writes rows as objects, with the names of their columns escaped once.
+#[derive(Default)]
+pub struct Objects(Vec<Vec<u8>>);
+
+impl Objects {
+    pub fn new<'a>(names: impl IntoIterator<Item = &'a String>) -> Objects {
+        let label = |(place, name): (usize, &String)| {
+            let mut label = if place == 0 { Vec::new() } else { vec![b','] };
+            json_string(name.as_bytes(), &mut label);
+            label.push(b':');
+            label
+        };
+        Objects(names.into_iter().enumerate().map(label).collect())
+    }
+
+    /// Appends one line.
+    pub fn write(&self, cells: &[Cell], out: &mut Vec<u8>) {
+        out.push(b'{');
+        for (label, cell) in self.0.iter().zip(cells) {
+            out.extend_from_slice(label);
+            json_value(*cell, out);
+        }
+        out.extend_from_slice(b"}\n");
+    }
+}
+
+/// NULL is nothing, and the empty text is `""`.
+fn csv_field(text: &[u8], out: &mut Vec<u8>) {
+    if !text.is_empty() && !text.iter().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
+        return out.extend_from_slice(text);
+    }
+    out.push(b'"');
+    text.iter().for_each(|&byte| out.extend(std::iter::repeat_n(byte, 1 + usize::from(byte == b'"'))));
+    out.push(b'"');
+}
+
+fn tab_field(text: &[u8], out: &mut Vec<u8>) {
+    for &byte in text {
+        match byte {
+            b'\t' => out.extend(b"\\t"),
+            b'\n' => out.extend(b"\\n"),
+            b'\r' => out.extend(b"\\r"),
+            b'\\' => out.extend(b"\\\\"),
+            _ => out.push(byte),
+        }
+    }
+}
+
+fn fields<'a>(format: Format, cells: impl Iterator<Item = Cell<'a>>, out: &mut Vec<u8>) {
+    for (place, cell) in cells.enumerate() {
+        out.extend((place > 0).then_some(if format == Format::Csv { b',' } else { b'\t' }));
+        match (cell, format) {
+            (Cell::Null, Format::Csv) => {}
+            (Cell::Null, _) => out.extend_from_slice(b"NULL"),
+            (Cell::Blob(bytes), _) => {
+                out.extend_from_slice(b"\\x");
+                to_hex(bytes, out);
+            }
+            (_, Format::Csv) => csv_field(cell.bytes(), out),
+            _ => tab_field(cell.bytes(), out),
+        }
+    }
+    out.push(b'\n');
+}
+
+/// What prints a result to `out`, a line at a time.
+pub fn printer(format: Format, out: Out) -> impl FnMut(Part) -> Result<()> {
+    let (mut objects, mut line) = (Objects::default(), Vec::new());
+    move |part| {
+        line.clear();
+        match (part, format) {
+            (Part::Columns(names), Format::Json) => objects = Objects::new(names),
+            (Part::Row(cells), Format::Json) => objects.write(cells, &mut line),
+            (Part::Columns(names), _) => {
+                fields(format, names.iter().map(|name| Cell::Text(name.as_bytes())), &mut line)
+            }
+            (Part::Row(cells), _) => fields(format, cells.iter().copied(), &mut line),
+        }
+        out(&line)
+    }
+}
