@@ -7,12 +7,15 @@ pub mod cache;
 pub mod chroma;
 #[cfg(feature = "sql")]
 pub mod database;
+pub mod document;
 pub mod embed;
+mod escape;
 #[cfg(feature = "services")]
 pub mod feed;
+#[cfg(feature = "git")]
+pub mod git;
 #[cfg(feature = "services")]
 pub mod github;
-mod escape;
 pub mod host;
 #[cfg(feature = "mcp")]
 pub mod mcp;
@@ -26,9 +29,9 @@ pub mod snapshot;
 mod source;
 pub mod store;
 pub mod system;
+pub mod tables;
 #[cfg(feature = "services")]
 pub mod viking;
-pub mod tables;
 mod whole;
 
 pub use self::source::{Options, Source, SourceKind, host_path};
@@ -44,6 +47,9 @@ pub const KINDS: &[SourceKind] = &[
     tables::POSTGRES,
     #[cfg(feature = "sql")]
     tables::MYSQL,
+    #[cfg(feature = "git")]
+    git::KIND,
+    document::KIND,
     #[cfg(feature = "s3")]
     s3::KIND,
     #[cfg(feature = "mcp")] mcp::KIND,

@@ -1,0 +1,128 @@
+//! `doc:`: a JSON, YAML or TOML file as a tree. Objects and arrays are folders, and other values are files.
+//!
+//! A change is made to the text, by `json`, `yaml` or `toml`, and kept only if the new text reads back as the old
+//! `tree` with just that change. `splice` is the editing that the first two share, and `file` is the host's file.
+
+mod file;
+mod json;
+mod splice;
+mod toml;
+mod tree;
+mod write;
+mod yaml;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use self::file::File;
+use self::tree::{Edit, Node, Step};
+use super::escape::name_of;
+use super::{Connect, Source, SourceKind, host_path};
+use crate::error::{Code, Error, Result};
+use crate::stream::Content;
+use crate::vfs::{Entry, Metadata, Mode, Provider, Readable, Writable};
+
+/// `doc:FILE`.
+pub const KIND: SourceKind = SourceKind {
+    name: "doc",
+    prefixes: &["doc:"],
+    summary: ("doc:FILE", "a JSON, YAML or TOML document as a tree"),
+    settings: &[("format", "json, yaml or toml, where the file's extension does not say")],
+    default_mode: Mode::ReadOnly,
+    prepare,
+};
+
+/// A language of documents.
+struct Format {
+    name: &'static str,
+    parse: fn(&str) -> Result<Node>,
+    /// Tries to make a change at `path` in a text that has only line feeds. It need not check the result.
+    edit: fn(&str, &[Step], &Edit) -> Result<String>,
+}
+
+fn format_named(name: &str) -> Option<&'static Format> {
+    match name.to_lowercase().as_str() {
+        "json" | "geojson" | "ipynb" => Some(&json::FORMAT),
+        "yaml" | "yml" => Some(&yaml::FORMAT),
+        "toml" => Some(&toml::FORMAT),
+        _ => None,
+    }
+}
+
+fn prepare(source: &mut Source) -> Result<Connect> {
+    let path = host_path(source.rest, source.base)?;
+    let known = |name: String| format_named(&name).ok_or_else(|| Error::invalid("expected json, yaml or toml"));
+    let given = source.options.take_with("format", known)?;
+    let format = given.or_else(|| format_named(Path::extension(&path)?.to_str()?)).ok_or_else(|| {
+        Error::invalid("the document's name does not end with .json, .yaml, .yml or .toml").hint("set format")
+    })?;
+    Ok(Box::new(move || {
+        let file = Arc::new(File::new(path.clone(), format));
+        file.load()?;
+        Ok(Arc::new(Document { file, removals: Arc::default() }))
+    }))
+}
+
+#[derive(Clone)]
+struct Document {
+    file: Arc<File>,
+    removals: Arc<write::Removals>,
+}
+
+impl Document {
+    fn look<T>(&self, path: &[u8], look: impl FnOnce(&Node, &dyn Fn(&Node) -> Metadata) -> Result<T>) -> Result<T> {
+        let loaded = self.file.load()?;
+        let describe = |node: &Node| {
+            node.contents()
+                .map_or_else(Metadata::folder, |text| Metadata::file(text.len() as u64))
+                .with_time(loaded.modified)
+        };
+        look(loaded.root.find(&self.steps(&loaded.root, path)?)?, &describe)
+    }
+}
+
+impl Provider for Document {
+    fn stat(&self, path: &[u8]) -> Result<Metadata> {
+        self.look(path, |node, describe| Ok(describe(node)))
+    }
+
+    fn list(&self, path: &[u8]) -> Result<Vec<Entry>> {
+        self.look(path, |node, describe| match node {
+            Node::Map(members) => {
+                Ok(members.iter().map(|(key, node)| Entry::with(name_of(key), describe(node))).collect())
+            }
+            Node::List(items) => Ok(self
+                .removals
+                .names(path)
+                .zip(items)
+                .map(|(name, node)| Entry::with(name.to_string(), describe(node)))
+                .collect()),
+            Node::Scalar(..) => Err(Code::NotADirectory.into()),
+        })
+    }
+
+    fn explain(&self, mount: &str, _path: &[u8]) -> Result<String> {
+        Ok(format!(
+            "A {} document. An object is a folder of its keys, an array a folder of 0, 1, …, and any other value a file.
+
+    grep -r . {mount}                # every value, with its path
+    echo 8080 > {mount}/server/port  # with rw: keeps the value's type, and all the rest of the text
+    echo '[]' > {mount}/new          # a new value is JSON if it reads as JSON, and otherwise text",
+            self.file.format.name
+        ))
+    }
+
+    fn readable(&self) -> Option<&dyn Readable> {
+        Some(self)
+    }
+
+    fn writable(&self) -> Option<&dyn Writable> {
+        Some(self)
+    }
+}
+
+impl Readable for Document {
+    fn open(&self, path: &[u8]) -> Result<Content> {
+        self.look(path, |node, _| Ok(node.contents().ok_or(Code::IsADirectory)?.into()))
+    }
+}
