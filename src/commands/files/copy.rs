@@ -3,8 +3,6 @@
 //! Folders and links are made as they are met. The contents of files are queued and copied several at once, and
 //! folders get their modes and times last, when nothing more will be written in them.
 
-use std::time::{Duration, Instant};
-
 use bstr::BString;
 use foldhash::HashMap;
 
@@ -12,6 +10,7 @@ use super::target::{Overwrite, arrow, check_kinds, replace_with, same_file};
 use super::{cannot, if_found, if_supported, quoted};
 use crate::command::Context;
 use crate::error::{Code, Error, Result};
+use crate::stream::Progress;
 use crate::stream::parallel::{self, CONTINUE, Width};
 use crate::text::size;
 use crate::vfs::{Follow, FollowLinks, Fs, Kind, Metadata, Step, WriteMode, path};
@@ -139,14 +138,16 @@ pub struct Copier<'a> {
     linked: HashMap<(u64, u64), BString>,
     width: Width,
     progress: Progress,
+    /// The files and the bytes copied so far.
+    done: (u64, u64),
     failed: bool,
 }
 
 impl<'a> Copier<'a> {
-    pub fn new(plan: &'a Plan) -> Self {
-        let progress = Progress { shown: Instant::now(), visible: false, files: 0, bytes: 0 };
-        let linked = HashMap::default();
-        Self { plan, queue: Vec::new(), folders: Vec::new(), linked, width: Width::Cores, progress, failed: false }
+    pub fn new(fs: &Fs, plan: &'a Plan) -> Self {
+        let progress = Progress::new(fs.fds.get(2).filter(|_| !plan.verbose));
+        let (queue, folders, linked) = Default::default();
+        Self { plan, queue, folders, linked, width: Width::Cores, progress, done: (0, 0), failed: false }
     }
 
     /// Copies one operand. What fails is reported, the rest goes on, and the result says whether all went well.
@@ -164,14 +165,14 @@ impl<'a> Copier<'a> {
             let finished = self.finish_folder(fs, &folder);
             self.note(cx, finished)?;
         }
-        self.progress.clear(cx)?;
+        self.progress.erase();
         Ok(!self.failed)
     }
 
     fn note<T>(&mut self, cx: &mut Context, outcome: Result<T>) -> Result<Option<T>> {
         if outcome.is_err() {
             self.failed = true;
-            self.progress.clear(cx)?;
+            self.progress.erase();
         }
         cx.ok(outcome)
     }
@@ -332,7 +333,7 @@ impl<'a> Copier<'a> {
     }
 
     fn flush(&mut self, cx: &mut Context) -> Result<()> {
-        let (fs, plan, progress) = (cx.fs, self.plan, &mut self.progress);
+        let (fs, plan, progress, done) = (cx.fs, self.plan, &self.progress, &mut self.done);
         let width = if self.queue.len() > 1 { self.width } else { Width::Threads(1) };
         let (mut jobs, mut errors) = (self.queue.drain(..), Vec::new());
         parallel::ordered(
@@ -342,8 +343,10 @@ impl<'a> Copier<'a> {
             |(), job| Ok(plan.copy_contents(fs, &job).map(|()| job.source.size.unwrap_or(0))),
             |copied| {
                 match copied {
-                    Ok(bytes) if !plan.verbose => progress.add(fs, bytes)?,
-                    Ok(_) => {}
+                    Ok(bytes) => {
+                        *done = (done.0 + 1, done.1 + bytes);
+                        progress.show(|| format!("copied {} files, {}", done.0, size::human(done.1, 1024)))?;
+                    }
                     Err(error) if error.is_fatal() => return Err(error),
                     Err(error) => errors.push(error),
                 }
@@ -352,33 +355,5 @@ impl<'a> Copier<'a> {
         )?;
         drop(jobs);
         errors.into_iter().try_for_each(|error| self.note::<()>(cx, Err(error)).map(drop))
-    }
-}
-
-/// A line on a terminal's stderr that counts what a long copy has done.
-struct Progress {
-    shown: Instant,
-    visible: bool,
-    files: u64,
-    bytes: u64,
-}
-
-impl Progress {
-    const ERASE: &str = "\r\x1b[K";
-
-    fn add(&mut self, fs: &Fs, bytes: u64) -> Result<()> {
-        self.files += 1;
-        self.bytes += bytes;
-        let pause = Duration::from_millis(if self.visible { 100 } else { 1000 });
-        let Some(stderr) = fs.fds.get(2).filter(|fd| fd.is_terminal() && self.shown.elapsed() > pause) else {
-            return Ok(());
-        };
-        (self.shown, self.visible) = (Instant::now(), true);
-        stderr
-            .write(format!("{}copied {} files, {}", Self::ERASE, self.files, size::human(self.bytes, 1024)).as_bytes())
-    }
-
-    fn clear(&mut self, cx: &mut Context) -> Result<()> {
-        if std::mem::take(&mut self.visible) { cx.write_stderr(Self::ERASE.as_bytes()) } else { Ok(()) }
     }
 }

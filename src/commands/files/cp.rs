@@ -54,7 +54,7 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     if args.has(&PARENTS) && !targets.is_folder {
         return Err(Error::usage("with --parents, the destination must be a directory"));
     }
-    let mut copier = Copier::new(&plan);
+    let mut copier = Copier::new(cx.fs, &plan);
     let mut made: HashMap<BString, &[u8]> = HashMap::default();
     let protects_new = !plan.overwrite.as_ref().is_some_and(Overwrite::backs_up) && !args.has(&target::KEEP);
     fs.batch(targets.destination, || {

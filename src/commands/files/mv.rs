@@ -129,7 +129,7 @@ fn move_tree(cx: &mut Context, from: &[u8], to: &[u8], exists: bool) -> Result<(
     if exists && !fs.list(to)?.is_empty() {
         return Err(Code::NotEmpty.into());
     }
-    if !fs.batch(to, || Copier::new(&Plan::archive()).copy(cx, from, to))? {
+    if !fs.batch(to, || Copier::new(fs, &Plan::archive()).copy(cx, from, to))? {
         if !exists && fs.lstat(to).is_ok() {
             Removal::default().tree(cx, to)?;
         }

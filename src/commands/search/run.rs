@@ -140,7 +140,13 @@ impl Search {
     }
 
     fn open(&self, fs: &Fs, target: &Target, own_output: Option<&BString>) -> Result<Input> {
-        let mut input = if target.path == "-" { fs.fds.get_or_closed(0).input() } else { fs.open(&target.path)? };
+        let mut input = match &target.file {
+            Some(file) => {
+                Fd::new(Some(Content::Ranges(file.clone())), None, FdKind::File, Some(target.path.clone())).input()
+            }
+            None if target.path == "-" => fs.fds.get_or_closed(0).input(),
+            None => fs.open(&target.path)?,
+        };
         if own_output.is_some_and(|output| input.fd().path() == Some(output.as_bstr())) {
             return Err(Error::invalid("input file is also the output"));
         }

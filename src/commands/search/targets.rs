@@ -158,7 +158,9 @@ impl<'a> Targets<'a> {
             return Ok(None);
         }
         let needs = self.needs.filter(|_| follow != FollowLinks::Always).map_or(Needs::Nothing, |needs| needs());
-        let candidates = if needs == Needs::Nothing { None } else { fs.candidates(operand, &needs)? };
+        // Even with nothing needed, an index lists the files ready to read, in one step.
+        let is_whole = follow != FollowLinks::Always && listing.max_depth == usize::MAX;
+        let candidates = if needs == Needs::Nothing && !is_whole { None } else { fs.candidates(operand, &needs)? };
         self.folder = Some(match candidates.map(Vec::into_iter) {
             Some(candidates) => Folder::Indexed(Indexed { name: operand.into(), real, candidates, above: Vec::new() }),
             None => Folder::Walked(Box::new(fs.walk(operand).follow(follow).max_depth(listing.max_depth))),

@@ -26,7 +26,9 @@ pub struct Listings {
 
 /// What has been fetched or is on its way, by path.
 #[derive(Clone, Default)]
-struct Slots<T>(Arc<(Mutex<HashMap<BString, Slot<T>>>, Condvar)>);
+struct Slots<T>(Arc<(Table<T>, Condvar)>);
+
+type Table<T> = Mutex<HashMap<BString, Slot<T>>>;
 
 struct Slot<T> {
     value: Option<Arc<T>>,

@@ -51,6 +51,30 @@ impl Overlay {
         Overlay { lower, upper }
     }
 
+    /// The entries of both layers, less those that have been removed.
+    fn merged(&self, path: &[u8], list: fn(&dyn Provider, &[u8]) -> Result<Vec<Entry>>) -> Result<Vec<Entry>> {
+        let (mut entries, is_upper) =
+            self.on_layer(path, |layer, path, is_upper| Ok((list(layer, path)?, is_upper)))?;
+        let mut below = if is_upper {
+            if_present(list(&*self.lower, path))?.unwrap_or_default()
+        } else {
+            std::mem::take(&mut entries)
+        };
+        let mut covered: foldhash::HashSet<BString> = entries.iter().map(|entry| entry.name.clone()).collect();
+        for name in self.marked_names(path)? {
+            if !covered.contains(&name) && self.mark(&path::join(path, &name))?.is_some_and(|mark| mark.removed) {
+                covered.insert(name);
+            }
+        }
+        below.retain(|entry| !covered.contains(&entry.name));
+        below.extend(
+            entries
+                .into_iter()
+                .map(|entry| Entry { metadata: entry.metadata.map(|found| from_upper(*found).into()), ..entry }),
+        );
+        Ok(below)
+    }
+
     /// Runs `operation` on the layer that has `path`.
     fn on_layer<T>(&self, path: &[u8], operation: impl Fn(&dyn Provider, &[u8], bool) -> Result<T>) -> Result<T> {
         match operation(&*self.upper, &upper_path(path), true) {
@@ -84,25 +108,11 @@ impl Provider for Overlay {
     }
 
     fn list(&self, path: &[u8]) -> Result<Vec<Entry>> {
-        let (mut entries, is_upper) = self.on_layer(path, |layer, path, is_upper| Ok((layer.list(path)?, is_upper)))?;
-        let mut below = if is_upper {
-            if_present(self.lower.list(path))?.unwrap_or_default()
-        } else {
-            std::mem::take(&mut entries)
-        };
-        let mut covered: foldhash::HashSet<BString> = entries.iter().map(|entry| entry.name.clone()).collect();
-        for name in self.marked_names(path)? {
-            if !covered.contains(&name) && self.mark(&path::join(path, &name))?.is_some_and(|mark| mark.removed) {
-                covered.insert(name);
-            }
-        }
-        below.retain(|entry| !covered.contains(&entry.name));
-        below.extend(
-            entries
-                .into_iter()
-                .map(|entry| Entry { metadata: entry.metadata.map(|found| from_upper(*found).into()), ..entry }),
-        );
-        Ok(below)
+        self.merged(path, |layer, path| layer.list(path))
+    }
+
+    fn list_described(&self, path: &[u8]) -> Result<Vec<Entry>> {
+        self.merged(path, |layer, path| layer.list_described(path))
     }
 
     fn read_link(&self, path: &[u8]) -> Result<BString> {

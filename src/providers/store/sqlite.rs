@@ -18,6 +18,8 @@ use crate::stream;
 
 /// "grsp", in the file's header.
 const APPLICATION_ID: i64 = 0x6772_7370;
+/// Fresh memory costs more than reading a page again, so a reader keeps few. A writer keeps more; see `begin`.
+const SETTINGS: &str = "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = 40";
 const WORDS: [(&str, &str); 6] = [
     ("$INT", "INTEGER"),
     ("$ID", "INTEGER PRIMARY KEY"),
@@ -54,7 +56,7 @@ impl Database for Sqlite {
         let mut connection = rusqlite::Connection::open_with_flags(&self.0, flags)?;
         connection.busy_handler(Some(wait_for_lock))?;
         connection.set_prepared_statement_cache_capacity(64);
-        connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864")?;
+        connection.execute_batch(SETTINGS)?;
         Ok(Box::new(connection))
     }
 
@@ -135,6 +137,9 @@ impl Connection for rusqlite::Connection {
     }
 
     fn begin(&mut self, purpose: Purpose) -> Result<()> {
+        if purpose == Purpose::Write {
+            self.execute_batch("PRAGMA cache_size = 1024")?;
+        }
         Connection::execute(self, if purpose == Purpose::Write { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[]).map(drop)
     }
 }

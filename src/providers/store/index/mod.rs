@@ -6,6 +6,7 @@
 //! dropped from a search because no file has them.
 
 mod build;
+mod hits;
 mod postings;
 mod query;
 

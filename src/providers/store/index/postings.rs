@@ -44,8 +44,8 @@ impl Bitmap {
         self.0.iter_mut().zip(&other.0).for_each(|(byte, other)| *byte = operation(*byte, *other));
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.iter().fold(0, |any, byte| any | byte) == 0
+    pub fn count(&self) -> u32 {
+        self.0.iter().map(|byte| byte.count_ones()).sum()
     }
 
     pub fn contains(&self, position: usize) -> bool {

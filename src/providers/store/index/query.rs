@@ -1,28 +1,25 @@
 //! From what a pattern needs to the blocks and files that might have it.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bstr::BString;
 
+use super::hits::{Held, Hit};
 use super::postings::Bitmap;
 use super::{Segment, trigrams};
 use crate::error::Result;
+use crate::providers::store::Store;
 use crate::providers::store::file::Reader;
 use crate::providers::store::numbers::sums;
 use crate::providers::store::row::{self, Body};
 use crate::providers::store::sql::{Connection, Value, params};
-use crate::providers::store::{Store, blocks};
-use crate::stream::ReadAt;
-use crate::text::needs::{Check, Needs};
+use crate::text::needs::Needs;
 use crate::vfs::{Block, Candidate, Index, Kind, path};
 
 /// A long literal is rare already, and each further trigram is a row to read.
 const MAX_TRIGRAMS: usize = 16;
 /// Looking up one block costs about as much as reading this many bytes in order.
 const BLOCK_COST: u64 = 12 * 1024;
-/// Up to this many bytes of matching blocks are handed on, so that they need not be read twice.
-const MAX_HELD: usize = 16 << 20;
 
 impl Index for Store {
     fn candidates(&self, folder: &[u8], needs: &Needs) -> Result<Option<Vec<Candidate>>> {
@@ -48,7 +45,7 @@ impl Index for Store {
             let unindexed = sql.rows("SELECT place, content, size FROM grasp_files WHERE plain = 0", &[], body)?;
             let mut found: Vec<Candidate> = unindexed.iter().filter_map(|(path, body)| whole(path, *body)).collect();
 
-            let hits = sql.matching_blocks(&ids, needs)?;
+            let hits = self.matching_blocks(sql, &ids, needs)?;
             let contents: Vec<i64> = hits.keys().copied().collect();
             let query = "SELECT place, content, size, plain FROM grasp_files WHERE content IN";
             sql.query_in(query, &contents, &mut |row| {
@@ -69,9 +66,6 @@ impl Index for Store {
     }
 }
 
-/// A block that has what is needed, with its text if there was room to keep it.
-type Hit = (Block, Option<Vec<u8>>);
-
 impl dyn Connection + '_ {
     /// The ids of the blocks that the index can't rule out, or `None` if it can rule out none.
     fn possible_blocks(&mut self, needs: &Needs) -> Result<Option<Vec<i64>>> {
@@ -82,7 +76,7 @@ impl dyn Connection + '_ {
         for segment in &segments {
             let mut possible = Bitmap::filled(segment.blocks, true);
             self.narrow(segment, needs, &mut possible)?;
-            if !possible.is_empty() {
+            if possible.count() > 0 {
                 self.query(
                     "SELECT ids FROM grasp_segments WHERE first_id = ?",
                     params![segment.first_id],
@@ -108,8 +102,11 @@ impl dyn Connection + '_ {
         match needs {
             Needs::Nothing => {}
             Needs::Literal { bytes, .. } => {
-                for hash in trigrams(bytes).step_by(bytes.len() / MAX_TRIGRAMS + 1) {
-                    if possible.is_empty() {
+                // Those that do not overlap come first, since they rule out the most.
+                let spread = (0..3).flat_map(|first| trigrams(bytes).skip(first).step_by(3));
+                for hash in spread.take(MAX_TRIGRAMS) {
+                    // Reading one block costs no more than reading more postings.
+                    if possible.count() <= 1 {
                         break;
                     }
                     let find = |row: &[Value]| Bitmap::find(row[0].bytes(), hash, segment.blocks);
@@ -149,27 +146,6 @@ impl dyn Connection + '_ {
         }
         Ok(total > bytes)
     }
-
-    /// Reads the blocks, and returns by content those that really have what is needed.
-    fn matching_blocks(&mut self, ids: &[i64], needs: &Needs) -> Result<BTreeMap<i64, Arc<Vec<Hit>>>> {
-        let (mut hits, mut held, mut text) = (BTreeMap::<i64, Vec<Hit>>::new(), 0, Vec::new());
-        let mut check = Check::new(needs);
-        let query = "SELECT b.content, b.start, b.size, b.lines_before, COALESCE(s.data, b.data) FROM grasp_blocks b
-            LEFT JOIN grasp_blocks s ON s.id = b.source WHERE b.id IN";
-        self.query_in(query, ids, &mut |row| {
-            text.clear();
-            blocks::unpack(row[4].bytes(), row[2].count() as usize, &mut text)?;
-            if check.passes(&text) {
-                held += text.len();
-                let block =
-                    Block { range: row[1].count()..row[1].count() + row[2].count(), lines_before: row[3].count() };
-                hits.entry(row[0].int()).or_default().push((block, (held < MAX_HELD).then(|| text.clone())));
-            }
-            Ok(())
-        })?;
-        hits.values_mut().for_each(|hits| hits.sort_by_key(|(block, _)| block.range.start));
-        Ok(hits.into_iter().map(|(content, hits)| (content, Arc::new(hits))).collect())
-    }
 }
 
 /// Whether any block could be ruled out.
@@ -179,28 +155,5 @@ fn narrows(needs: &Needs) -> bool {
         Needs::Literal { bytes, .. } => bytes.len() >= 3,
         Needs::All(parts) => parts.iter().any(narrows),
         Needs::Any(parts) => parts.iter().all(narrows),
-    }
-}
-
-/// A file of which some blocks are in memory already.
-struct Held {
-    hits: Arc<Vec<Hit>>,
-    rest: Reader,
-}
-
-impl ReadAt for Held {
-    fn read_at(&self, buffer: &mut Vec<u8>, offset: u64, len: usize) -> Result<usize> {
-        match self.hits.get(self.hits.partition_point(|(block, _)| block.range.end <= offset)) {
-            Some((block, Some(text))) if block.range.start <= offset => text.read_at(
-                buffer,
-                offset - block.range.start,
-                len.min(self.rest.body.size.saturating_sub(offset) as usize),
-            ),
-            _ => self.rest.read_at(buffer, offset, len),
-        }
-    }
-
-    fn size(&self) -> Result<u64> {
-        self.rest.size()
     }
 }
