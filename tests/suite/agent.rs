@@ -151,6 +151,8 @@ fn runaways_name_their_limit_and_the_session_goes_on() {
         ("grep x /dev/zero", "--max-string"),
         ("yes > /tmp/f", "--max-memfs"),
         ("awk 'function f() { f() } BEGIN { f() }'", "--max-recursion"),
+        ("awk 'BEGIN { s = sprintf(\"%99999s\", 1); while (1) a[n++] = s n }'", "--max-memory"),
+        ("yes | awk '{ a[NR % 99][NR] = $0 }'", "--max-memory"),
         ("jq -n 'def f: 1 + f; f'", "--max-recursion"),
         ("eval \"$(printf '( %.0s' {1..100000})\"", "--max-nesting"),
     ] {

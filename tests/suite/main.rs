@@ -17,6 +17,8 @@ mod github;
 mod mcp_mount;
 #[cfg(feature = "services")]
 mod mock;
+#[cfg(all(feature = "chunk", feature = "git", feature = "serve"))]
+mod manual;
 mod overlay;
 mod parity;
 mod providers;

@@ -6,12 +6,10 @@ use std::rc::Rc;
 
 use indexmap::{Equivalent, IndexMap};
 
+use super::memory::{ELEMENT_BYTES, new_text, note_made};
 use super::value::{Text, Value, to_number};
 use crate::error::{Error, Result};
 use crate::stream::Limit;
-
-/// About what an element takes, with a short key and value.
-const ELEMENT_BYTES: usize = 96;
 
 /// A subscript. One that spells an integer is always held as that integer.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -100,9 +98,10 @@ impl Array {
         if self.elements.len() % 4096 == 4095 {
             Limit::Memory.check(self.elements.len() * ELEMENT_BYTES)?;
         }
+        note_made(ELEMENT_BYTES);
         let key = match key {
             Key::Integer(integer) => OwnedKey::Integer(integer),
-            Key::Text(text) => OwnedKey::Text(Rc::new(text.to_vec())),
+            Key::Text(text) => OwnedKey::Text(new_text(text.to_vec())),
         };
         Ok(self.elements.insert_full(key, Value::Unset).0)
     }

@@ -302,6 +302,8 @@ impl<'a> Machine<'a, '_> {
                     other => Rc::new(self.text_of(&other)),
                 };
                 Limit::String.check(text.len() + self.text.len() - start)?;
+                let copied = if Rc::strong_count(&text) == 1 { 0 } else { text.len() };
+                super::memory::note_made(copied + self.text.len() - start);
                 Rc::make_mut(&mut text).extend_from_slice(&self.text[start..]);
                 self.text.truncate(start);
                 self.variables[index] = Value::Text(text);

@@ -100,6 +100,7 @@ impl Machine<'_, '_> {
     fn run_rules(&mut self) -> Run<()> {
         let mut in_range = vec![false; self.program.rules.len()];
         while self.next_record(None)? {
+            super::memory::check(&self.variables)?;
             match self.run_rules_once(&mut in_range) {
                 Ok(()) => {}
                 Err(Unwind::Next) => self.text.clear(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::array::{Key, OwnedKey};
 use super::input::{MainInput, RecordEnd};
+use super::memory;
 use super::record::{self, Record, Splitter};
 use super::streams::Streams;
 use super::tree::{Comparison, Expr, Program, Statement, slot};
@@ -215,6 +216,7 @@ impl<'a, 'c> Machine<'a, 'c> {
                         Flow::Return => return Ok(Flow::Return),
                         Flow::Normal | Flow::Continue => step.as_ref().map_or(Ok(()), |step| self.effect(step))?,
                     }
+                    memory::check(&self.variables)?;
                     turns = turns % 16 + 1;
                     if turns == 1 {
                         check()?;
@@ -251,7 +253,7 @@ impl<'a, 'c> Machine<'a, 'c> {
         let array = self.array(array)?;
         let order = self.array_at(slot::PROCINFO)?.borrow().elements.get(&Key::Text(b"sorted_in")).cloned();
         for key in self.sorted_keys(&array, order.as_ref().map_or(b"", Value::bytes))? {
-            check()?;
+            check().and_then(|()| memory::check(&self.variables))?;
             self.store(variable, Value::Text(key.text()))?;
             match self.run(body)? {
                 Flow::Break => break,
@@ -341,7 +343,7 @@ impl<'a, 'c> Machine<'a, 'c> {
     fn enter(&mut self, function: usize, frame: usize) -> Run<Value> {
         let function = &self.program.functions[function];
         let Some(body) = &function.body else { return fail(format!("function `{}' not defined", function.name)) };
-        check()?;
+        check().and_then(|()| memory::check(&self.variables))?;
         Limit::Recursion.check(self.depth + 1)?;
         self.variables.resize(frame + function.parameters, Value::Unset);
         let caller = std::mem::replace(&mut self.frame, frame);

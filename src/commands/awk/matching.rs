@@ -1,7 +1,5 @@
 //! The built-in functions that take a regex: `split`, `patsplit`, `sub`, `gsub`, `gensub` and `match`.
 
-use std::rc::Rc;
-
 use super::array::Key;
 use super::eval::Place;
 use super::machine::{Machine, Run};
@@ -72,7 +70,7 @@ impl<'a> Machine<'a, '_> {
         if let Some(place) = place.filter(|_| count > 0) {
             changed.extend_from_slice(&text[copied..]);
             Limit::String.check(changed.len())?;
-            self.store_at(&place, Value::Text(Rc::new(changed)))?;
+            self.store_at(&place, Value::Text(super::memory::new_text(changed)))?;
         }
         self.text.truncate(start);
         Ok(count as f64)

@@ -8,6 +8,7 @@ mod input;
 mod lex;
 mod machine;
 mod matching;
+mod memory;
 mod parse;
 mod record;
 mod streams;

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::array::Array;
+use super::memory::{new_text, note_made};
 use crate::text::printf::Spec;
 
 /// A vector, so that its only owner can append to it or reuse it.
@@ -25,11 +26,11 @@ pub enum Value {
 
 impl Value {
     pub fn text(text: &[u8]) -> Value {
-        Value::Text(Rc::new(text.to_vec()))
+        Value::Text(new_text(text.to_vec()))
     }
 
     pub fn input(text: &[u8]) -> Value {
-        Value::Input(Rc::new(text.to_vec()))
+        Value::Input(new_text(text.to_vec()))
     }
 
     /// Takes this text, in the allocation that it has if nothing else holds that.
@@ -39,6 +40,7 @@ impl Value {
             Value::Text(own) | Value::Input(own) if Rc::strong_count(&own) == 1 => own,
             _ => Rc::default(),
         };
+        note_made(text.len());
         text.clone_into(Rc::make_mut(&mut own));
         *self = if is_input { Value::Input(own) } else { Value::Text(own) };
     }

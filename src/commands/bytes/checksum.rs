@@ -10,6 +10,7 @@ use crate::stream::parallel::{CONTINUE, ordered_each};
 use crate::vfs::Fs;
 
 pub const CKSUM: Command = Command::new("cksum", "print the POSIX CRC and size of each file", cksum);
+pub const B2SUM: Command = digest("b2sum", "print or check BLAKE2b sums", run::<blake2::Blake2b512>);
 pub const MD5SUM: Command = digest("md5sum", "print or check MD5 sums", run::<md5::Md5>);
 pub const SHA1SUM: Command = digest("sha1sum", "print or check SHA-1 sums", run::<sha1::Sha1>);
 pub const SHA224SUM: Command = digest("sha224sum", "print or check SHA-224 sums", run::<sha2::Sha224>);
@@ -74,7 +75,7 @@ fn sum<D: Digest>(fs: &Fs, name: &[u8]) -> Result<String> {
 }
 
 fn run<D: Digest>(cx: &mut Context, args: &Args) -> Result<Status> {
-    let tag = cx.command.name.trim_end_matches("sum").to_uppercase();
+    let tag = cx.command.name.trim_end_matches("sum").to_uppercase().replace("B2", "BLAKE2b");
     if args.has(&CHECK) {
         return cx.for_each_input(args.operands(), |cx, name, list| check::<D>(cx, args, &tag, name, list));
     }

@@ -1,6 +1,6 @@
 //! Bytes shown, encoded and summed.
 
-mod base64;
+mod basenc;
 mod checksum;
 mod dump;
 mod hexdump;
@@ -13,7 +13,10 @@ use crate::command::Command;
 
 /// This group's commands.
 pub const COMMANDS: &[Command] = &[
-    base64::BASE64,
+    basenc::BASE_32,
+    basenc::BASE_64,
+    basenc::BASENC,
+    checksum::B2SUM,
     checksum::CKSUM,
     checksum::MD5SUM,
     checksum::SHA1SUM,

@@ -1,8 +1,9 @@
-//! The calculators: `expr` and `bc`.
+//! The calculators: `bc`, `expr` and `factor`.
 
 mod bc;
 mod expr;
+mod factor;
 
 use crate::command::Command;
 
-pub const COMMANDS: &[Command] = &[bc::BC, expr::EXPR];
+pub const COMMANDS: &[Command] = &[bc::BC, expr::EXPR, factor::FACTOR];

@@ -148,6 +148,7 @@ fn search(cx: &Context, args: &Args, patterns: Vec<Vec<u8>>, names: bool) -> Res
     let separates = before.or(after).is_some() && switch(args, SEPARATOR, NO_SEPARATOR) != Some(false);
     let printer = Printer {
         names,
+        on_terminal: cx.out.fd().is_terminal(),
         null_after_name: args.has(&NULL),
         line_numbers: args.has(&NUMBER),
         byte_offsets: args.has(&OFFSET),

@@ -27,6 +27,8 @@ pub struct Printer {
     /// Puts the name above a file's lines.
     pub heading: bool,
     pub null_after_name: bool,
+    /// Spells out the control characters in names.
+    pub on_terminal: bool,
     pub line_numbers: bool,
     pub columns: bool,
     pub byte_offsets: bool,
@@ -202,7 +204,8 @@ impl Printer {
 
     /// Prints a file's name, and then `after` or a NUL.
     pub fn name(&self, name: &[u8], after: &[u8], out: &mut Vec<u8>) {
-        self.paint(|colors| colors.name, name, out);
+        let shown = self.on_terminal.then(|| crate::text::quote::harmless(name));
+        self.paint(|colors| colors.name, shown.as_ref().map_or(name, String::as_bytes), out);
         match after {
             _ if self.null_after_name => out.push(0),
             b"\n" => out.push(b'\n'),

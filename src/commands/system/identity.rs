@@ -12,6 +12,12 @@ const USER_ID: &str = "1000";
 pub const WHOAMI: Command =
     Command::new("whoami", "print the user's name", |cx, args| answer(cx, args, cx.system().user())).operands("");
 
+pub const GROUP_NAMES: Command =
+    Command::new("groups", "print the user's groups", |cx, args| answer(cx, args, cx.system().user())).operands("");
+
+pub const ARCH: Command =
+    Command::new("arch", "print the architecture", |cx, args| answer(cx, args, std::env::consts::ARCH)).operands("");
+
 pub const HOSTNAME: Command = Command::new("hostname", "print the system's name", |cx, args| answer(cx, args, HOST))
     .options(&[Opt::flag('s', "short", "up to the first dot"), Opt::flag('f', "fqdn", "in full")])
     .operands("");

@@ -2,6 +2,7 @@
 
 mod date;
 mod env;
+mod getopt;
 mod identity;
 mod timing;
 mod which;
@@ -17,7 +18,10 @@ pub const COMMANDS: &[Command] = &[
     env::NOHUP,
     env::PRINTENV,
     env::STDBUF,
+    getopt::GETOPT,
+    identity::ARCH,
     identity::CLEAR,
+    identity::GROUP_NAMES,
     identity::HOSTNAME,
     identity::ID,
     identity::NPROC,

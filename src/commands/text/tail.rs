@@ -12,13 +12,14 @@ use crate::stream::{Input, sleep};
 use crate::vfs::Metadata;
 
 pub const TAIL: Command = Command::new("tail", "print the end of each file", run)
-    .options(&[BYTES, FOLLOW, FOLLOW_NAME, LINES, QUIET, RETRY, INTERVAL, VERBOSE, ZERO])
+    .options(&[BYTES, FOLLOW, FOLLOW_NAME, LINES, PID, QUIET, RETRY, INTERVAL, VERBOSE, ZERO])
     .details("Following goes by name, so it carries on when a log is rotated.");
 
 const BYTES: Opt = Opt::value('c', "bytes", "NUM", "print the last NUM bytes; with +NUM, from byte NUM on");
 const FOLLOW: Opt = Opt::flag('f', "", "go on printing what is added");
 const FOLLOW_NAME: Opt = Opt::optional(Opt::LONG, "follow", "HOW", "the same as -f");
 const LINES: Opt = Opt::value('n', "lines", "NUM", "print the last NUM lines; with +NUM, from line NUM on").or_number();
+const PID: Opt = Opt::value(Opt::LONG, "pid", "PID", "stop following when that job has ended");
 const RETRY: Opt = Opt::flag('F', "retry", "follow, and wait for a file that is missing");
 const INTERVAL: Opt = Opt::value('s', "sleep-interval", "SECONDS", "how often to look while following (0.1)");
 
@@ -35,6 +36,7 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     args.choice(&FOLLOW_NAME, &[("name", ()), ("descriptor", ())])?;
     let interval = Duration::try_from_secs_f64(args.number(&INTERVAL, "number of seconds")?.unwrap_or(0.1))
         .map_err(|_| Error::invalid("invalid number of seconds"))?;
+    let pace = Pace { interval, until: args.number(&PID, "PID")? };
     let following = args.last_of(&[FOLLOW, FOLLOW_NAME, RETRY]).is_some();
     let mut headers = Headers::new(args, operands.len());
     let mut files = Vec::new();
@@ -61,9 +63,9 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
                 files.push(Followed { name: name.into(), path: name.into(), offset: 0, seen: None });
             }
         }
-        return follow(cx, files, last_shown, headers, interval);
+        return follow(cx, files, last_shown, headers, pace);
     }
-    if files.is_empty() { Ok(status) } else { follow(cx, std::mem::take(&mut files), usize::MAX, headers, interval) }
+    if files.is_empty() { Ok(status) } else { follow(cx, std::mem::take(&mut files), usize::MAX, headers, pace) }
 }
 
 fn print_end(cx: &mut Context, mut amount: Amount, input: &mut Input) -> Result<()> {
@@ -85,18 +87,28 @@ struct Followed {
     seen: Option<Metadata>,
 }
 
+/// How often to look at the files, and the job with which to end.
+struct Pace {
+    interval: Duration,
+    until: Option<u32>,
+}
+
 /// `shown` is how many of `files` have had their ends printed.
 fn follow(
     cx: &mut Context,
     mut files: Vec<Followed>,
     shown: usize,
     mut headers: Headers,
-    interval: Duration,
+    pace: Pace,
 ) -> Result<Status> {
     let mut last_shown = shown.min(files.len()).checked_sub(1);
-    loop {
+    let mut is_last_look = false;
+    while !is_last_look {
         cx.out.finish()?;
-        sleep(interval)?;
+        sleep(pace.interval)?;
+        if let Some(pid) = pace.until {
+            is_last_look = cx.run(cx.launch_script(format!("kill -0 {pid} 2> /dev/null").as_bytes()))? != 0;
+        }
         for (index, file) in files.iter_mut().enumerate() {
             let Ok(now) = cx.fs.stat(&file.path) else { continue };
             let size = cx.fs.size(&file.path, &now)?;
@@ -118,4 +130,5 @@ fn follow(
             }
         }
     }
+    Ok(cx.status())
 }

@@ -272,7 +272,11 @@ impl Calculator<'_, '_> {
             ("ibase", None) => self.input_base = setting().clamp(2, 36),
             ("obase", None) => self.output_base = setting().clamp(2, i32::MAX as usize),
             (name, None) => _ = self.variables.insert(name.to_owned(), value.clone()),
-            (name, Some(index)) => _ = self.arrays.entry(name.to_owned()).or_default().insert(index, value.clone()),
+            (name, Some(index)) => {
+                let array = self.arrays.entry(name.to_owned()).or_default();
+                array.insert(index, value.clone());
+                Limit::Memory.check(array.len() * 2 * size_of::<Number>())?;
+            }
         }
         Ok(value)
     }

@@ -154,6 +154,7 @@ fn printer(cx: &Context, args: &Args, is_one_file: bool, is_stdin: bool) -> Resu
         json,
         names: switch(args, opt::NAMES, opt::NO_NAMES).unwrap_or(vimgrep || !is_one_file),
         heading: !vimgrep && !json && switch(args, opt::HEADING, opt::NO_HEADING).unwrap_or(pretty || on_terminal),
+        on_terminal,
         null_after_name: args.has(&opt::NULL),
         line_numbers: switch(args, opt::NUMBER, opt::NO_NUMBER)
             .unwrap_or(columns || vimgrep || pretty || on_terminal && !is_stdin),
