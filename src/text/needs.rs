@@ -1,7 +1,7 @@
 //! What a line must contain for a pattern to match it. An index uses this to rule out what can't match.
 
 use bstr::BString;
-use memchr::memmem;
+use memchr::memmem::Finder;
 
 /// A condition that every matching line meets. It may let through lines that do not match, never the reverse.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,35 +22,56 @@ pub enum Needs {
 }
 
 /// Looks for the needed literals in a text, which is far cheaper than matching.
-pub struct Check<'a> {
-    needs: &'a Needs,
+pub struct Check {
+    test: Test,
     lower: Vec<u8>,
 }
 
-impl<'a> Check<'a> {
+/// [`Needs`], ready to be looked for.
+enum Test {
+    /// A literal, and whether it is sought in the text's lower case.
+    Literal(Box<Finder<'static>>, bool),
+    All(Vec<Test>),
+    Any(Vec<Test>),
+}
+
+impl Check {
     /// A check for `needs`.
-    pub fn new(needs: &'a Needs) -> Check<'a> {
-        Check { needs, lower: Vec::new() }
+    pub fn new(needs: &Needs) -> Check {
+        Check { test: Test::new(needs), lower: Vec::new() }
     }
 
     /// Whether `text` might match.
     pub fn passes(&mut self, text: &[u8]) -> bool {
         self.lower.clear();
-        self.meets(self.needs, text)
+        self.test.passes(text, &mut self.lower)
+    }
+}
+
+impl Test {
+    fn new(needs: &Needs) -> Test {
+        match needs {
+            Needs::Nothing => Test::All(Vec::new()),
+            Needs::Literal { bytes, fold } => {
+                let bytes = if *fold { bytes.to_ascii_lowercase() } else { bytes.to_vec() };
+                Test::Literal(Finder::new(&bytes).into_owned().into(), *fold)
+            }
+            Needs::All(parts) => Test::All(parts.iter().map(Test::new).collect()),
+            Needs::Any(parts) => Test::Any(parts.iter().map(Test::new).collect()),
+        }
     }
 
-    fn meets(&mut self, needs: &Needs, text: &[u8]) -> bool {
-        match needs {
-            Needs::Nothing => true,
-            Needs::Literal { bytes, fold: false } => memmem::find(text, bytes).is_some(),
-            Needs::Literal { bytes, fold: true } => {
-                if self.lower.is_empty() {
-                    self.lower.extend(text.iter().map(u8::to_ascii_lowercase));
+    fn passes(&self, text: &[u8], lower: &mut Vec<u8>) -> bool {
+        match self {
+            Test::Literal(finder, false) => finder.find(text).is_some(),
+            Test::Literal(finder, true) => {
+                if lower.is_empty() {
+                    lower.extend(text.iter().map(u8::to_ascii_lowercase));
                 }
-                memmem::find(&self.lower, &bytes.to_ascii_lowercase()).is_some()
+                finder.find(lower).is_some()
             }
-            Needs::All(parts) => parts.iter().all(|part| self.meets(part, text)),
-            Needs::Any(parts) => parts.iter().any(|part| self.meets(part, text)),
+            Test::All(parts) => parts.iter().all(|part| part.passes(text, lower)),
+            Test::Any(parts) => parts.iter().any(|part| part.passes(text, lower)),
         }
     }
 }

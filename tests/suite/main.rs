@@ -13,12 +13,12 @@ mod files;
 mod generated;
 #[cfg(feature = "services")]
 mod github;
+#[cfg(all(feature = "chunk", feature = "git", feature = "serve"))]
+mod manual;
 #[cfg(all(feature = "mcp", feature = "services"))]
 mod mcp_mount;
 #[cfg(feature = "services")]
 mod mock;
-#[cfg(all(feature = "chunk", feature = "git", feature = "serve"))]
-mod manual;
 mod overlay;
 mod parity;
 mod providers;

@@ -4,15 +4,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use memchr::memmem::Finder;
-
 use crate::error::Result;
 use crate::providers::store::file::Reader;
 use crate::providers::store::sql::Connection;
 use crate::providers::store::{Store, blocks};
 use crate::stream::ReadAt;
 use crate::stream::parallel::{CONTINUE, ordered};
-use crate::text::needs::Needs;
+use crate::text::needs::{Check, Needs};
 use crate::vfs::{Block, Provider};
 
 /// Up to this many bytes of matching blocks are handed on, so that they need not be read twice.
@@ -34,7 +32,7 @@ impl Store {
         ids: &[i64],
         needs: &Needs,
     ) -> Result<BTreeMap<i64, Arc<Vec<Hit>>>> {
-        let (check, mut hits, mut held) = (Check::new(needs), BTreeMap::<i64, Vec<Hit>>::new(), 0);
+        let (mut check, mut hits, mut held) = (Check::new(needs), BTreeMap::<i64, Vec<Hit>>::new(), 0);
         let mut keep = |found: Vec<(i64, Hit)>| {
             for (content, (block, text)) in found {
                 held += text.as_ref().map_or(0, Vec::len);
@@ -42,18 +40,18 @@ impl Store {
             }
         };
         if ids.len() <= 2 * SHARE || self.access.in_batch() {
-            ids.chunks(SHARE).try_for_each(|ids| check.blocks(snapshot, ids).map(|found| keep(found.0)))?;
+            ids.chunks(SHARE).try_for_each(|ids| check_blocks(&mut check, snapshot, ids).map(|found| keep(found.0)))?;
         } else {
             // Other connections see later states. A block never changes, but an append may have taken one away.
             let mut shares = ids.chunks(SHARE);
-            let read = |(): &mut (), ids| Ok((ids, self.access.read(|sql| check.blocks(sql, ids))?));
+            let read = |own: &mut Check, ids| Ok((ids, self.access.read(|sql| check_blocks(own, sql, ids))?));
             ordered(
                 self.width(),
-                |()| Ok(shares.next()),
-                || (),
+                |_| Ok(shares.next()),
+                || Check::new(needs),
                 read,
                 |(ids, (found, whole))| {
-                    keep(if whole { found } else { check.blocks(snapshot, ids)?.0 });
+                    keep(if whole { found } else { check_blocks(&mut check, snapshot, ids)?.0 });
                     CONTINUE
                 },
             )?;
@@ -63,59 +61,21 @@ impl Store {
     }
 }
 
-/// [`Needs`], ready to be looked for.
-enum Check {
-    /// A literal, and whether it is sought in the text's lower case.
-    Literal(Box<Finder<'static>>, bool),
-    All(Vec<Check>),
-    Any(Vec<Check>),
-}
-
-impl Check {
-    fn new(needs: &Needs) -> Check {
-        match needs {
-            Needs::Nothing => Check::All(Vec::new()),
-            Needs::Literal { bytes, fold } => Check::Literal(
-                Finder::new(&if *fold { bytes.to_ascii_lowercase() } else { bytes.to_vec() }).into_owned().into(),
-                *fold,
-            ),
-            Needs::All(parts) => Check::All(parts.iter().map(Check::new).collect()),
-            Needs::Any(parts) => Check::Any(parts.iter().map(Check::new).collect()),
+fn check_blocks(check: &mut Check, sql: &mut dyn Connection, ids: &[i64]) -> Result<Found> {
+    let (mut found, mut seen, mut text) = (Vec::new(), 0, Vec::new());
+    let query = "SELECT b.content, b.start, b.size, b.lines_before, COALESCE(s.data, b.data) FROM grasp_blocks b
+        LEFT JOIN grasp_blocks s ON s.id = b.source WHERE b.id IN";
+    sql.query_in(query, ids, &mut |row| {
+        seen += 1;
+        text.clear();
+        blocks::unpack(row[4].bytes(), row[2].count() as usize, &mut text)?;
+        if check.passes(&text) {
+            let block = Block { range: row[1].count()..row[1].count() + row[2].count(), lines_before: row[3].count() };
+            found.push((row[0].int(), (block, Some(text.clone()))));
         }
-    }
-
-    fn blocks(&self, sql: &mut dyn Connection, ids: &[i64]) -> Result<Found> {
-        let (mut found, mut seen, mut text, mut lower) = (Vec::new(), 0, Vec::new(), Vec::new());
-        let query = "SELECT b.content, b.start, b.size, b.lines_before, COALESCE(s.data, b.data) FROM grasp_blocks b
-            LEFT JOIN grasp_blocks s ON s.id = b.source WHERE b.id IN";
-        sql.query_in(query, ids, &mut |row| {
-            seen += 1;
-            text.clear();
-            lower.clear();
-            blocks::unpack(row[4].bytes(), row[2].count() as usize, &mut text)?;
-            if self.passes(&text, &mut lower) {
-                let block =
-                    Block { range: row[1].count()..row[1].count() + row[2].count(), lines_before: row[3].count() };
-                found.push((row[0].int(), (block, Some(text.clone()))));
-            }
-            Ok(())
-        })?;
-        Ok((found, seen == ids.len()))
-    }
-
-    fn passes(&self, text: &[u8], lower: &mut Vec<u8>) -> bool {
-        match self {
-            Check::Literal(finder, false) => finder.find(text).is_some(),
-            Check::Literal(finder, true) => {
-                if lower.is_empty() {
-                    lower.extend(text.iter().map(u8::to_ascii_lowercase));
-                }
-                finder.find(lower).is_some()
-            }
-            Check::All(parts) => parts.iter().all(|part| part.passes(text, lower)),
-            Check::Any(parts) => parts.iter().any(|part| part.passes(text, lower)),
-        }
-    }
+        Ok(())
+    })?;
+    Ok((found, seen == ids.len()))
 }
 
 /// A file of which some blocks are in memory already.
