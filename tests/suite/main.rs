@@ -7,10 +7,15 @@ mod agent;
 #[cfg(feature = "services")]
 mod chroma;
 mod cli;
+#[cfg(feature = "sql")]
+mod databases;
+mod documents;
 #[cfg(feature = "services")]
 mod feeds;
 mod files;
 mod generated;
+#[cfg(feature = "git")]
+mod git;
 #[cfg(feature = "services")]
 mod github;
 #[cfg(all(feature = "chunk", feature = "git", feature = "serve"))]
@@ -23,9 +28,13 @@ mod overlay;
 mod parity;
 mod providers;
 mod repl;
+#[cfg(all(feature = "s3", feature = "services"))]
+mod s3;
 mod search;
+mod servers;
 mod store;
 mod support;
+mod tables;
 mod trust;
 #[cfg(feature = "services")]
 mod viking;
