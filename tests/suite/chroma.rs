@@ -3,7 +3,7 @@
 use grasp::providers::net::{Retry, client, send};
 use serde_json::{Value, json};
 
-use crate::mock::{Ending, Response, check_broken_replies, installed};
+use crate::mock::{Ending, Response, check_broken_replies, check_conformance, installed};
 use crate::support::{Run, Sandbox};
 
 struct Collection(String);
@@ -59,6 +59,8 @@ fn grep_finds_what_no_single_chunk_holds() {
     let run =
         collection.run("", "cat d/split; grep -rl needle; grep -rli 'needle\\|absent' . | wc -l; grep -rc needle d");
     assert_eq!(run.ok(), "a needle\nd/split\nd/whole\nnul\n4\nd/none:0\nd/split:1\nd/whole:1\n");
+    let address = format!("{}/{}", installed("GRASP_TEST_CHROMA"), collection.0);
+    assert_eq!(check_conformance(&grasp::providers::chroma::KIND, &address, &[]), 5);
 }
 
 #[test]

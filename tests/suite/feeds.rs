@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
 
-use crate::mock::{Ending, Mock, Response, check_broken_replies};
+use crate::mock::{Ending, Mock, Response, check_broken_replies, check_conformance};
 use crate::support::Sandbox;
 
 fn source(url: &str) -> String {
@@ -34,6 +34,7 @@ fn each_item_is_a_file() {
          Title: Hello, World!\nLink: https://example.com/1\nDate: 2024-01-02T03:04:05Z\n\na & b\n2024-01-02\n"
     );
     assert_eq!(server.requests().len(), 1);
+    assert_eq!(check_conformance(&grasp::providers::feed::KIND, &server.url, &[]), 3);
 }
 
 #[test]

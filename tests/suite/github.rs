@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::mock::{Ending, Mock, Request, Response, check_broken_replies};
+use crate::mock::{Ending, Mock, Request, Response, check_broken_replies, check_conformance};
 use crate::support::Sandbox;
 
 fn source(url: &str) -> String {
@@ -75,6 +75,7 @@ fn issues_come_from_every_page_without_pull_requests() {
     let (sandbox, server) = (Sandbox::new(), Mock::start(answer));
     assert_eq!(sandbox.run_mount(&source(&server.url), "grep -l '^State: open' issues/* | wc -l").ok(), "225\n");
     assert_eq!(server.requests().len(), 3);
+    assert_eq!(check_conformance(&grasp::providers::github::KIND, "o/r", &[("base_url", &server.url)]), 227);
     assert_eq!(
         sandbox.run_mount(&source(&server.url), "cat issues/7").ok(),
         "Issue #7: Crash 7\nState: open\nAuthor: ada\nCreated: 2024-01-02T03:04:05Z\nUpdated: 2024-02-02T03:04:05Z\n\

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::mock::{Ending, Mock, Request, Response, check_broken_replies, installed};
+use crate::mock::{Ending, Mock, Request, Response, check_broken_replies, check_conformance, installed};
 use crate::support::{Run, Sandbox};
 
 /// A server whose tools show its environment, tell its process id, crash, and hang. It outlives its stdin.
@@ -123,6 +123,7 @@ fn every_page_is_listed_and_half_a_reply_is_an_error() {
     let server = Mock::start(|request| paged(request, Ending::Whole));
     assert_eq!(Sandbox::new().run_mount(&over_http(&server.url), "ls tools").ok(), "t1\nt2\nt3\n");
     assert!(server.requests().iter().all(|request| request.headers["authorization"] == "Bearer hunter2"));
+    assert_eq!(check_conformance(&grasp::providers::mcp::KIND, &server.url, &[]), 3);
     let secret = format!("source = 'mcp:{}/hunter2?key=hunter2'", server.url);
     drop(server);
     assert!(

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, Weak};
 
+use grasp::providers::{Options, Source, SourceKind};
 use serde_json::Value;
 use url::Url;
 
@@ -150,4 +151,20 @@ pub fn check_broken_replies(settings: fn(&str) -> String, command: &str, handler
 /// What `.ci/services` says of a real server.
 pub fn installed(variable: &str) -> String {
     std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set: run this test through .ci/services"))
+}
+
+/// Runs the checks that every provider must pass, and gives how many files they met.
+pub fn check_conformance(kind: &SourceKind, rest: &str, settings: &[(&str, &str)]) -> usize {
+    let (mut options, limits) = (Options::default(), Default::default());
+    settings.iter().for_each(|(key, value)| options.insert(key, (*value).into(), "test"));
+    let mut source = Source {
+        text: rest,
+        rest,
+        mode: kind.default_mode,
+        base: ".".as_ref(),
+        limits: &limits,
+        options: &mut options,
+    };
+    let connect = (kind.prepare)(&mut source).unwrap();
+    grasp::vfs::conformance::check_reading(&*connect().unwrap()).unwrap()
 }

@@ -115,6 +115,9 @@ fn tab_completes_by_position() {
     terminal.expect_end("< my\\ n\t", "< my\\ notes.txt ");
     terminal.expect_end("\x15cat \"my n\t", "cat \"my notes.txt\" ");
     terminal.expect_end("\r", "hello there\n/w (rw) $ ");
+    terminal.expect_end(".actions/archive --f\t", "archive --format ");
+    terminal.expect_end("\x15run .actions/checksum --al\t", "checksum --algorithm ");
+    terminal.expect_end("\x15", "$ ");
     terminal.expect("sort --re\t", "sort --reverse");
     terminal.expect_end("\x15echo $SHEL\t", "$SHELL");
     terminal.expect_end("\x03", "$ ");

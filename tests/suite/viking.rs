@@ -34,6 +34,8 @@ fn files_are_written_moved_and_removed_byte_for_byte() {
         "./c.txt\n./crlf.md\n./e/.bin\n./none.txt\n1\ntwo\na\r\nb\nff000d0afe\nc.txt\ncrlf.md\n"
     );
     run("cat missing /m/no-such-scope").fails_with("/m/no-such-scope: No such file");
+    assert_eq!(run("f=$PWD.md; echo a > $f; echo b > $f; echo c >> $f; cat $f; rm $f").ok(), "b\nc\n");
+    run("echo x > '../a b.md'").fails_with("put it in a folder");
     run("echo x > .abstract").fails_with("writes a folder's summaries itself");
 }
 
@@ -51,10 +53,12 @@ fn a_resource_is_added_by_url() {
     let site = Mock::start(|_| Response::text("# Guide\n\nFeed the wombat.\n").header("content-type", "text/markdown"));
     let script = format!(
         "echo {0}/guide.md > written; .actions/add_resource --url {0}/guide.md --name ran | jq -r .name; write link.txt {0}
-        soon 'grep -rq wombat written' && soon 'grep -rq wombat ran' && test -d written -a -f link.txt",
+        grep -rq wombat written && grep -rq wombat ran && test -d written -a -f link.txt",
         site.url
     );
     assert_eq!(run(&script).ok(), "ran\n");
+    let missing = Mock::start(|_| Response::status(404));
+    run(&format!("echo {}/guide.md > lost", missing.url)).fails_with("could not add it");
 }
 
 /// A folder of 2,500 files, on a server that has `offset` or on an older one.

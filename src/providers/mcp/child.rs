@@ -60,9 +60,10 @@ impl Program {
         Err(Error::invalid("no command or URL follows mcp:"))
     }
 
-    /// `text` without any argument or variable, since there is no telling which are credentials.
+    /// `text` without any argument or variable that is not a path, since there is no telling which are credentials.
     pub fn scrub(&self, text: &str) -> String {
         let secrets = self.arguments.iter().chain(self.environment.values());
+        let secrets = secrets.filter(|word| !self.folder.join(word).exists());
         api::scrub(text, secrets.map(String::as_str), &['=', ':', '@', ' '])
     }
 

@@ -1,5 +1,7 @@
 //! Changing what an OpenViking server holds, and having it fetch a URL.
 
+use std::time::Duration;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bstr::{BString, ByteSlice};
@@ -10,10 +12,19 @@ use super::server::{path_of, uri};
 use super::{Viking, is_derived, summary_route};
 use crate::error::{Code, Error, Result};
 use crate::providers::net::buffered::{Buffered, check_move, occupant};
-use crate::stream::Sink;
+use crate::stream::{Sink, sleep};
 use crate::vfs::{Action, Actions, Arguments, Outcome, Provider, Writable, WriteMode, path};
 
 const RESOURCES: &[u8] = b"/resources";
+const TASK_PAUSE: Duration = Duration::from_millis(250);
+
+/// Whether the server's plain route for writing would leave this name as it is.
+fn is_plain(name: &[u8]) -> bool {
+    name.len() <= 50
+        && name.first().is_some_and(u8::is_ascii_alphanumeric)
+        && name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(byte))
+        && !name.contains_str("__")
+}
 
 fn web_address(text: &[u8]) -> Option<&str> {
     let text = text.trim().to_str().ok()?;
@@ -25,6 +36,9 @@ fn web_address(text: &[u8]) -> Option<&str> {
 fn own_uri(path: &[u8]) -> Result<String> {
     if summary_route(path).is_some() || is_derived(path::file_name(path)) {
         return Err(Error::new(Code::NotPermitted, "the server writes a folder's summaries itself"));
+    }
+    if path::parent(path) == b"/" {
+        return Err(Error::new(Code::NotPermitted, "the top folders are the server's own").hint("write in resources"));
     }
     uri(path)
 }
@@ -49,15 +63,42 @@ impl Viking {
             Err(_) => operation["content_base64"] = BASE64_STANDARD.encode(bytes).into(),
         }
         let body = json!({"root_uri": uri(path::parent(path))?, "operations": [operation], "wait": false});
-        self.server.post("content/batch-write", &body).map(drop)
+        match self.server.post("content/batch-write", &body) {
+            Err(error) if error.message().contains("batch-write root must") => self.store_plainly(path, bytes, append),
+            stored => stored.map(drop),
+        }
+    }
+
+    /// Outside the folder of a resource or a memory there is only the plain route.
+    fn store_plainly(&self, path: &[u8], bytes: &[u8], append: bool) -> Result<()> {
+        let text = bytes.to_str().ok().filter(|_| is_plain(path::file_name(path))).ok_or_else(|| {
+            Error::invalid("here OpenViking takes only text with a short, plain name")
+                .hint("put it in a folder of resources")
+        })?;
+        let fresh = if occupant(self, path)?.is_some() { "replace" } else { "create" };
+        let body = json!({"uri": uri(path)?, "content": text, "mode": if append { "append" } else { fresh }});
+        self.server.post("content/write", &body).map(drop)
     }
 
     /// `placing` is `to` for the new folder itself, or `parent` to let the server name it.
     fn add_resource(&self, url: &str, placing: &str, path: &[u8]) -> Result<Value> {
         let result = self.server.post("resources", &json!({"path": url, placing: uri(path)?, "wait": false}))?;
-        match result["errors"].as_array().and_then(|errors| errors.first()) {
-            Some(error) => Err(Error::invalid(format!("OpenViking could not add it: {error}"))),
-            None => Ok(result),
+        let failure = match result["task_id"].as_str() {
+            Some(task) => self.failure_of(task)?,
+            None => result["errors"].get(0).cloned(),
+        };
+        failure.map_or(Ok(result), |why| Err(Error::invalid(format!("OpenViking could not add it: {why}"))))
+    }
+
+    /// Waits for a task of the server's to end. One request that waited would look like a server that hangs.
+    fn failure_of(&self, task: &str) -> Result<Option<Value>> {
+        loop {
+            let state: Value = self.server.get(&format!("tasks/{task}"), &[])?.result;
+            match state["status"].as_str() {
+                Some("pending" | "running") => sleep(TASK_PAUSE)?,
+                Some("completed") => return Ok(None),
+                _ => return Ok(Some(state["error"].clone())),
+            }
         }
     }
 
@@ -129,6 +170,6 @@ impl Actions for Viking {
             None => self.add_resource(url, "parent", folder),
         }?;
         let made = result["root_uri"].as_str().map(|uri| path::relative(&path_of(uri), folder).to_string());
-        Ok(json!({"name": made, "status": result["status"]}).into())
+        Ok(json!({"name": made}).into())
     }
 }

@@ -47,6 +47,7 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
 
 fn run_action(cx: &mut Context, args: &Args, path: &[u8], words: &[&[u8]]) -> Result<Status> {
     let action = cx.fs.action(path)?;
+    // Further on, it might be a value.
     if words.first().is_some_and(|word| *word == b"--help") {
         let help =
             if args.has(&JSON) { format!("{:#}\n", action.to_json()) } else { action.help(&path.to_str_lossy()) };
