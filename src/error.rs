@@ -106,6 +106,14 @@ impl Code {
         }
     }
 
+    /// The nearest errno.
+    pub fn errno(self) -> Errno {
+        match self {
+            Code::TimedOut => Errno::TIMEDOUT,
+            _ => ERRNOS.iter().find(|(code, _)| *code == self).map_or(Errno::IO, |(_, errno)| *errno),
+        }
+    }
+
     fn text(self) -> &'static str {
         match self {
             Code::NotFound => "No such file or directory",

@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Write, stderr, stdin};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser, ValueHint};
+use clap::{Arg, ArgAction, ArgGroup, ArgMatches, CommandFactory, FromArgMatches, Parser, ValueHint};
 
 use super::{json, repl, script, setup};
 use crate::command::Status;
@@ -18,11 +18,13 @@ const USAGE: &str = "grasp [OPTIONS]                            a REPL, or the c
        grasp [OPTIONS] -c SCRIPT [NAME [ARG]...]
        grasp [OPTIONS] FILE [ARG]...
        grasp [OPTIONS] --json
-       grasp [OPTIONS] serve --mcp";
+       grasp [OPTIONS] serve --mcp
+       grasp [OPTIONS] serve [--http ADDR] [--9p ADDR]";
 
 /// Mounts folders, databases, object stores and services into one tree, with a bash-compatible shell on top.
-#[derive(Parser)]
+#[derive(Clone, Parser)]
 #[command(name = "grasp", version, override_usage = USAGE, args_override_self = true)]
+#[command(group = ArgGroup::new("listener").multiple(true))]
 pub(super) struct Cli {
     /// Run the first operand as a script
     #[arg(short = 'c', conflicts_with = "json", requires = "operands")]
@@ -81,8 +83,32 @@ pub(super) struct Cli {
     pub shell_options: Vec<String>,
 
     /// Serve MCP on stdin and stdout
-    #[arg(long, help_heading = "With serve")]
+    #[arg(long, help_heading = "With serve", conflicts_with = "listener")]
     pub mcp: bool,
+    /// Serve the HTTP API, MCP, AFS and the playground at [HOST:]PORT. The token is $GRASP_TOKEN, or is made up
+    #[arg(long, value_name = "ADDR", help_heading = "With serve", group = "listener")]
+    pub http: Option<String>,
+    /// Serve 9P2000.L at [HOST:]PORT, or on the Unix socket at a path with a / in it
+    #[arg(long = "9p", value_name = "ADDR", help_heading = "With serve", group = "listener")]
+    pub ninep: Option<String>,
+    /// Ask for no token; only on a loopback address
+    #[arg(long, help_heading = "With serve", requires = "listener")]
+    pub no_auth: bool,
+    /// Also answer requests for this host name, as behind a proxy
+    #[arg(long, value_name = "NAME", help_heading = "With serve", requires = "http")]
+    pub allow_host: Vec<String>,
+    /// At most N bytes in the body of a request
+    #[arg(long, value_name = "N", help_heading = "With serve", default_value = "10M", value_parser = amount)]
+    pub max_body: u64,
+    /// At most N connections to each address; more wait
+    #[arg(long, value_name = "N", help_heading = "With serve", default_value = "1024", value_parser = amount)]
+    pub max_connections: u64,
+    /// At most N lasting sessions, and as many of MCP
+    #[arg(long, value_name = "N", help_heading = "With serve", default_value = "1024", value_parser = amount)]
+    pub max_sessions: u64,
+    /// End a session that has been idle for N seconds
+    #[arg(long, value_name = "N", help_heading = "With serve", default_value = "1800", value_parser = amount)]
+    pub session_idle: u64,
 
     #[arg(skip)]
     pub serve: bool,
@@ -98,12 +124,14 @@ pub fn definition() -> clap::Command {
             .long(limit.option())
             .value_name("N")
             .action(ArgAction::Set)
-            .value_parser(|text: &str| {
-                size::parse(text.as_bytes()).filter(|&n| n > 0).ok_or("expected a number such as 500 or 64M")
-            })
+            .value_parser(amount)
             .help(format!("At most N {} [default: {}]", limit.counts(), defaults[limit]))
             .help_heading("Limits")
     }))
+}
+
+fn amount(text: &str) -> Result<u64, &'static str> {
+    size::parse(text.as_bytes()).filter(|&n| n > 0).ok_or("expected a number such as 500 or 64M")
 }
 
 /// Runs the program.
@@ -153,10 +181,19 @@ pub fn interact(namespace: &Namespace) -> Result<Status> {
 }
 
 fn run(cli: &Cli) -> Result<Status> {
-    if cli.serve != cli.mcp || cli.serve && (cli.json || cli.command || !cli.operands.is_empty()) {
-        return Err(Error::usage("to serve, write: grasp serve --mcp"));
+    let listens = cli.http.is_some() || cli.ninep.is_some();
+    if cli.serve != (cli.mcp || listens) || cli.serve && (cli.json || cli.command || !cli.operands.is_empty()) {
+        return Err(Error::usage(
+            "to serve, write: grasp serve --mcp, grasp serve --http ADDR or grasp serve --9p ADDR",
+        ));
     }
     let namespace = setup::namespace(cli)?;
+    if listens {
+        #[cfg(feature = "serve")]
+        return super::serve::run(cli, namespace).map(|()| 0);
+        #[cfg(not(feature = "serve"))]
+        return Err(Error::unsupported("this build has no HTTP or 9P server").hint("build with the serve feature"));
+    }
     if cli.mcp {
         #[cfg(feature = "mcp")]
         return super::mcp::serve_stdio(setup::session(cli, &namespace)?).map(|()| 0);

@@ -4,9 +4,15 @@
 
 pub mod cli;
 mod complete;
+#[cfg(feature = "serve")]
+mod http;
 mod json;
 #[cfg(feature = "mcp")]
 mod mcp;
+#[cfg(feature = "serve")]
+mod ninep;
 mod repl;
 mod script;
+#[cfg(feature = "serve")]
+mod serve;
 mod setup;

@@ -2,6 +2,8 @@
 
 #![allow(clippy::disallowed_methods, reason = "providers are where the host is reached")]
 
+#[cfg(feature = "services")]
+pub mod afs;
 pub mod cache;
 #[cfg(feature = "services")]
 pub mod chroma;
@@ -33,6 +35,8 @@ pub mod tables;
 #[cfg(feature = "services")]
 pub mod viking;
 mod whole;
+#[cfg(feature = "serve")]
+pub mod ui;
 
 pub use self::source::{Options, Source, SourceKind, host_path};
 pub use crate::vfs::{Connect, Lazy};
@@ -57,4 +61,16 @@ pub const KINDS: &[SourceKind] = &[
     #[cfg(feature = "services")] viking::KIND,
     #[cfg(feature = "services")] feed::KIND,
     #[cfg(feature = "services")] github::KIND,
+    #[cfg(feature = "services")]
+    afs::KIND,
+    #[cfg(feature = "serve")]
+    ui::KIND,
 ];
+
+/// So many bytes that nobody can guess, in hexadecimal.
+#[cfg(feature = "serve")]
+pub(crate) fn random_id(bytes: usize) -> crate::Result<String> {
+    let mut random = vec![0; bytes];
+    getrandom::fill(&mut random).map_err(crate::Error::unavailable)?;
+    Ok(random.iter().map(|byte| format!("{byte:02x}")).collect())
+}

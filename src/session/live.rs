@@ -10,7 +10,7 @@ use super::{Call, Channel, Namespace, Reply};
 use crate::command::Status;
 use crate::error::Error;
 use crate::shell::Interpreter;
-use crate::stream::{self, Cancel, Descriptors, Fd, Limit, Task, contain_panic};
+use crate::stream::{self, CancelOnDrop, Descriptors, Fd, Limit, Task, contain_panic};
 use crate::vfs::{Fs, Tree};
 
 /// A shell whose folder, variables, functions and jobs last between calls. Clones are the same session, and its calls
@@ -91,12 +91,6 @@ impl Session {
 
     /// Runs a call on another thread, for any async runtime. Dropping the future cancels the call.
     pub async fn call_async(&self, call: impl Into<Call>) -> Reply {
-        struct CancelOnDrop(Option<Cancel>);
-        impl Drop for CancelOnDrop {
-            fn drop(&mut self) {
-                self.0.iter().for_each(Cancel::cancel);
-            }
-        }
         let (call, session) = (call.into(), self.clone());
         let mut guard = CancelOnDrop(Some(call.cancel.clone()));
         let (sender, receiver) = tokio::sync::oneshot::channel();

@@ -112,6 +112,11 @@ impl Interpreter {
         self.jobs.reap(|_| true);
     }
 
+    /// Whether any background job is still running.
+    pub fn has_jobs(&self) -> bool {
+        self.process.running_jobs() > 0
+    }
+
     /// Waits for the session's background jobs to end, unless the caller is cancelled first.
     pub(super) fn wait_for_jobs(&self) {
         let _ = wait_until(|| (self.process.running_jobs() == 0).then_some(()));

@@ -241,6 +241,14 @@ impl Interpreter {
         self.file = Some(path.into());
     }
 
+    /// Moves a new shell to the absolute path `folder`.
+    pub fn start_in(&mut self, folder: &[u8]) -> Result<()> {
+        self.fs.set_cwd(folder)?;
+        // Only a read-only variable can't be set, and a new shell has none.
+        let _ = self.set(&variables::PWD, folder);
+        Ok(())
+    }
+
     /// Sets an option of `set -o` or `shopt`.
     pub fn set_option(&mut self, name: &str, on: bool) -> Result<()> {
         let setting = Setting::named(name.as_bytes(), true).or(Setting::named(name.as_bytes(), false));

@@ -86,6 +86,15 @@ impl Cancel {
     }
 }
 
+/// Throws a switch when it is dropped, unless that has been taken out: for work that a future stands for.
+pub struct CancelOnDrop(pub Option<Cancel>);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.iter().for_each(Cancel::cancel);
+    }
+}
+
 #[cold]
 fn reason(state: usize) -> Error {
     Error::from(match state {

@@ -15,7 +15,7 @@ mod source;
 mod task;
 
 pub use blocks::Cut;
-pub use cancel::{Cancel, POLL};
+pub use cancel::{Cancel, CancelOnDrop, POLL};
 pub use descriptor::{Capture, Descriptors, Fd, FdKind};
 pub use input::Input;
 pub use limits::{Limit, Limits};

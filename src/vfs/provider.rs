@@ -114,6 +114,11 @@ pub trait Provider: Send + Sync {
         None
     }
 
+    /// The provider itself, for a front end that works with one kind of mount.
+    fn as_any(&self) -> Option<&dyn std::any::Any> {
+        None
+    }
+
     /// Changes that wait to be applied.
     fn changes(&self) -> Option<&dyn Changes> {
         None

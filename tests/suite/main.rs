@@ -3,6 +3,8 @@
 #![allow(clippy::disallowed_methods, reason = "tests set up the host")]
 
 mod actions;
+#[cfg(all(feature = "serve", feature = "services"))]
+mod afs;
 mod agent;
 #[cfg(feature = "services")]
 mod chroma;
@@ -24,6 +26,10 @@ mod manual;
 mod mcp_mount;
 #[cfg(feature = "services")]
 mod mock;
+#[cfg(feature = "serve")]
+mod http;
+#[cfg(feature = "serve")]
+mod ninep;
 mod overlay;
 mod parity;
 mod providers;
@@ -32,9 +38,13 @@ mod repl;
 mod s3;
 mod search;
 mod servers;
+#[cfg(feature = "serve")]
+mod server;
 mod store;
 mod support;
 mod tables;
 mod trust;
 #[cfg(feature = "services")]
 mod viking;
+#[cfg(feature = "serve")]
+mod ui;

@@ -3,12 +3,13 @@
 mod resources;
 mod tool;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, ListResourceTemplatesResult, ListResourcesResult,
-    ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities,
-    ServerConfig,
+    ListToolsResult, PaginatedRequestParams, ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse,
+    ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::transport::io::stdio_pipes;
@@ -35,11 +36,18 @@ pub struct Server {
     session: Session,
     /// Keeps calls in the order that they came, and lets one that is waiting be cancelled.
     turn: Arc<tokio::sync::Mutex<()>>,
+    latest_version: ProtocolVersion,
 }
 
 impl Server {
     pub fn new(session: Session) -> Server {
-        Server { session, turn: Arc::default() }
+        Server { session, turn: Arc::default(), latest_version: ProtocolVersion::LATEST }
+    }
+
+    /// Over HTTP the later versions have no sessions, so a shell could not last from call to call.
+    #[cfg(feature = "serve")]
+    pub fn over_http(session: Session) -> Server {
+        Server { latest_version: ProtocolVersion::LATEST_WITH_INITIALIZE, ..Server::new(session) }
     }
 
     /// Runs blocking work on the session's files.
@@ -63,6 +71,10 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_resources().build())
             .with_server_info(Implementation::new("grasp", env!("CARGO_PKG_VERSION")))
+    }
+
+    fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
+        ProtocolVersion::known_up_to(&self.latest_version).into()
     }
 
     async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: Context) -> Result<ListToolsResult, ErrorData> {
