@@ -26,9 +26,9 @@ impl Address {
         if given.db_name().is_none() {
             return Err(Error::invalid("the URL names no database").hint("end it with /DATABASE"));
         }
+        // The driver can't check a certificate without checking its name, so `verify-ca` is as strict as `verify-full`.
         let ssl = SslOpts::default()
             .with_danger_accept_invalid_certs(tls.level < Level::VerifyCa)
-            .with_danger_skip_domain_validation(tls.level == Level::VerifyCa && tls.roots.is_some())
             .with_disable_built_in_roots(tls.roots.is_some())
             .with_root_certs(tls.roots.into_iter().map(Into::into).collect());
         // The driver's own `require_ssl` is as good as `sslmode`.
@@ -89,7 +89,10 @@ impl Drop for Link {
 
 impl From<mysql_async::Error> for Error {
     fn from(error: mysql_async::Error) -> Error {
-        let mysql_async::Error::Server(refusal) = error else { return net::failure(&error) };
+        let refusal = match error {
+            mysql_async::Error::Server(refusal) => refusal,
+            other => return Error::unavailable(net::failure(&other).message().replace("Input/output error: ", "")),
+        };
         let code = match refusal.code {
             1290 | 1792 => Code::ReadOnly,
             1044 | 1045 | 1142 | 1143 | 1227 | 1698 => Code::PermissionDenied,

@@ -80,7 +80,7 @@ impl Document {
             let step = match (above, number(name)) {
                 (Node::Scalar(..), _) => return Err(Code::NotADirectory.into()),
                 (Node::List(_), Some(name)) => Step::Index(self.removals.index(&folder, name).ok_or(Code::NotFound)?),
-                // `50%` is taken as it stands, but only one spelling of each key is.
+                // A name that is not the escape of any key, such as `50%`, is taken as it stands.
                 _ if name_of(&key_of(name)) == name => Step::Key(key_of(name)),
                 _ => Step::Key(name.to_str().map_err(|_| Code::NotFound)?.into()),
             };

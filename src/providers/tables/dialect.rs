@@ -5,16 +5,19 @@ use bstr::ByteSlice;
 use super::render::to_hex;
 use crate::error::{Error, Result};
 
+/// A kind of SQL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(not(feature = "sql"), expect(dead_code, reason = "only SQLite is built in"))]
 pub enum Dialect {
+    /// SQLite's.
     Sqlite,
+    /// PostgreSQL's.
     Postgres,
+    /// That of MySQL and MariaDB.
     Mysql,
 }
 
 impl Dialect {
-    pub fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         match self {
             Dialect::Sqlite => "SQLite",
             Dialect::Postgres => "PostgreSQL",
@@ -23,13 +26,13 @@ impl Dialect {
     }
 
     /// A name, quoted.
-    pub fn quote(self, name: &str) -> String {
+    pub(super) fn quote(self, name: &str) -> String {
         let mark = if self == Dialect::Mysql { "`" } else { "\"" };
         format!("{mark}{}{mark}", name.replace(mark, &mark.repeat(2)))
     }
 
     /// A literal for a text, which means the same whatever the connection's settings for backslashes.
-    pub fn text(self, text: &[u8]) -> Result<String> {
+    pub(super) fn text(self, text: &[u8]) -> Result<String> {
         let quoted = text.to_str().ok().filter(|text| !text.contains('\0')).map(|text| text.replace('\'', "''"));
         match (self, quoted) {
             (Dialect::Postgres, Some(quoted)) => Ok(format!("E'{}'", quoted.replace('\\', "\\\\"))),
@@ -41,14 +44,14 @@ impl Dialect {
         }
     }
 
-    pub fn blob(self, bytes: &[u8]) -> String {
+    pub(super) fn blob(self, bytes: &[u8]) -> String {
         let mut hex = Vec::new();
         to_hex(bytes, &mut hex);
         format!("{}{}'", if self == Dialect::Postgres { "E'\\\\x" } else { "x'" }, hex.as_bstr())
     }
 
     /// Gives each table's name, its name in SQL if that is not just the same quoted, and 1 for a view.
-    pub fn tables(self) -> &'static str {
+    pub(super) fn tables(self) -> &'static str {
         match self {
             Dialect::Sqlite => {
                 "SELECT name, NULL, type = 'view' FROM pragma_table_list
@@ -69,7 +72,7 @@ impl Dialect {
 
     /// Gives each column's name, type, 1 if it may be null, default, place in the primary key, and 1 if it is
     /// generated. `$T` is the table's name as a literal.
-    pub fn columns(self) -> &'static str {
+    pub(super) fn columns(self) -> &'static str {
         match self {
             Dialect::Sqlite => {
                 "SELECT name, type, NOT \"notnull\", dflt_value, pk, hidden > 1 FROM pragma_table_xinfo($T) WHERE hidden <> 1"
@@ -93,7 +96,7 @@ impl Dialect {
     }
 
     /// Gives each column that refers to another table, that table, and the column there.
-    pub fn foreign_keys(self) -> &'static str {
+    pub(super) fn foreign_keys(self) -> &'static str {
         match self {
             Dialect::Sqlite => "SELECT \"from\", \"table\", \"to\" FROM pragma_foreign_key_list($T) ORDER BY id, seq",
             Dialect::Postgres => {
@@ -111,7 +114,7 @@ impl Dialect {
     }
 
     /// Gives, for each column of each index in turn, the index's name, 1 if it is unique, and the column.
-    pub fn indexes(self) -> &'static str {
+    pub(super) fn indexes(self) -> &'static str {
         match self {
             Dialect::Sqlite => {
                 "SELECT l.name, l.\"unique\", i.name FROM pragma_index_list($T) l, pragma_index_info(l.name) i ORDER BY 1, seqno"

@@ -7,21 +7,25 @@ use parking_lot::Mutex;
 use super::dialect::Dialect;
 use crate::error::{Code, Result};
 
-pub const MAX_IDLE: usize = 4;
+pub(super) const MAX_IDLE: usize = 4;
 
 /// One value of a row. Numbers stay as text, so that none is rounded.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cell<'a> {
+    /// NULL.
     Null,
+    /// Its digits.
     Number(&'a [u8]),
+    /// A text, or a value of any other type as the database writes it.
     Text(&'a [u8]),
+    /// Any bytes.
     Blob(&'a [u8]),
     /// `true`, `false`, or a value of a JSON type.
     Json(&'a [u8]),
 }
 
 impl<'a> Cell<'a> {
-    pub fn bytes(self) -> &'a [u8] {
+    pub(super) fn bytes(self) -> &'a [u8] {
         match self {
             Cell::Null => b"",
             Cell::Number(bytes) | Cell::Text(bytes) | Cell::Blob(bytes) | Cell::Json(bytes) => bytes,
@@ -31,15 +35,20 @@ impl<'a> Cell<'a> {
 
 /// A result, as it arrives. A statement that gives no rows by its nature has no columns either.
 pub enum Part<'a> {
+    /// The names of the columns, which come first.
     Columns(&'a [String]),
+    /// A value for each.
     Row(&'a [Cell<'a>]),
 }
 
+/// What takes a result.
 pub type Each<'a> = &'a mut dyn FnMut(Part) -> Result<()>;
+/// What takes bytes.
 pub type Out<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
 
 /// A database.
 pub trait Engine: Send + Sync {
+    /// The SQL that it speaks.
     fn dialect(&self) -> Dialect;
 
     /// Opens a connection, on which the database itself refuses changes unless `writes`.
@@ -58,16 +67,16 @@ pub trait Session: Send {
 }
 
 impl dyn Session + '_ {
-    pub fn execute(&mut self, sql: &str) -> Result<u64> {
+    pub(super) fn execute(&mut self, sql: &str) -> Result<u64> {
         self.run(sql, &mut |_| Ok(()))
     }
 
-    pub fn each_row(&mut self, sql: &str, mut each: impl FnMut(&[Cell]) -> Result<()>) -> Result<u64> {
+    pub(super) fn each_row(&mut self, sql: &str, mut each: impl FnMut(&[Cell]) -> Result<()>) -> Result<u64> {
         self.run(sql, &mut |part| if let Part::Row(cells) = part { each(cells) } else { Ok(()) })
     }
 
     /// A small result, as text.
-    pub fn texts<const N: usize>(&mut self, sql: &str) -> Result<Vec<[Option<String>; N]>> {
+    pub(super) fn texts<const N: usize>(&mut self, sql: &str) -> Result<Vec<[Option<String>; N]>> {
         let mut rows = Vec::new();
         self.each_row(sql, |cells| {
             let text = |cell: &Cell| (*cell != Cell::Null).then(|| String::from_utf8_lossy(cell.bytes()).into_owned());
@@ -79,23 +88,23 @@ impl dyn Session + '_ {
 }
 
 /// Connections for our own statements. A user's SQL could change a connection's settings, so it gets none of these.
-pub struct Pool {
+pub(super) struct Pool {
     pub engine: Arc<dyn Engine>,
     /// Those that read, and those that write.
     idle: Mutex<[Vec<Box<dyn Session>>; 2]>,
 }
 
 impl Pool {
-    pub fn new(engine: Arc<dyn Engine>) -> Pool {
+    pub(super) fn new(engine: Arc<dyn Engine>) -> Pool {
         Pool { engine, idle: Mutex::default() }
     }
 
-    pub fn read<T>(&self, work: impl FnOnce(&mut dyn Session) -> Result<T>) -> Result<T> {
+    pub(super) fn read<T>(&self, work: impl FnOnce(&mut dyn Session) -> Result<T>) -> Result<T> {
         self.with(false, work)
     }
 
     /// Runs `work` in a transaction.
-    pub fn write<T>(&self, work: impl FnOnce(&mut dyn Session) -> Result<T>) -> Result<T> {
+    pub(super) fn write<T>(&self, work: impl FnOnce(&mut dyn Session) -> Result<T>) -> Result<T> {
         self.with(true, |session| {
             session.execute(if self.engine.dialect() == Dialect::Sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" })?;
             let done = work(session)?;

@@ -7,8 +7,8 @@
 mod actions;
 mod catalog;
 mod condition;
-mod dialect;
-mod engine;
+pub mod dialect;
+pub mod engine;
 mod key;
 #[cfg(feature = "sql")]
 mod mysql;
@@ -73,7 +73,8 @@ fn prepare_server(source: &mut Source) -> Result<Connect> {
     }
 }
 
-fn connect(engine: Arc<dyn Engine>) -> Connect {
+/// Mounts the tables of any database that speaks one of the dialects.
+pub fn connect(engine: Arc<dyn Engine>) -> Connect {
     Box::new(move || {
         let tables =
             Tables { dialect: engine.dialect(), pool: Arc::new(Pool::new(engine.clone())), catalog: Arc::default() };

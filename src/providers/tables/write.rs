@@ -45,7 +45,7 @@ fn parse_row(text: &[u8]) -> Result<Fields> {
 
 impl Dialect {
     /// The literal that puts a JSON value in `column`.
-    pub fn literal(self, column: &Column, json: &str) -> Result<String> {
+    pub(super) fn literal(self, column: &Column, json: &str) -> Result<String> {
         let is_typed = self != Dialect::Postgres && column.class != Class::Text;
         match json.as_bytes() {
             b"null" => Ok("NULL".into()),
