@@ -32,11 +32,11 @@ mod source;
 pub mod store;
 pub mod system;
 pub mod tables;
+#[cfg(feature = "serve")]
+pub mod ui;
 #[cfg(feature = "services")]
 pub mod viking;
 mod whole;
-#[cfg(feature = "serve")]
-pub mod ui;
 
 pub use self::source::{Options, Source, SourceKind, host_path};
 pub use crate::vfs::{Connect, Lazy};

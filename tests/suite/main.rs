@@ -20,14 +20,14 @@ mod generated;
 mod git;
 #[cfg(feature = "services")]
 mod github;
+#[cfg(feature = "serve")]
+mod http;
 #[cfg(all(feature = "chunk", feature = "git", feature = "serve"))]
 mod manual;
 #[cfg(all(feature = "mcp", feature = "services"))]
 mod mcp_mount;
 #[cfg(feature = "services")]
 mod mock;
-#[cfg(feature = "serve")]
-mod http;
 #[cfg(feature = "serve")]
 mod ninep;
 mod overlay;
@@ -37,14 +37,14 @@ mod repl;
 #[cfg(all(feature = "s3", feature = "services"))]
 mod s3;
 mod search;
-mod servers;
 #[cfg(feature = "serve")]
 mod server;
+mod servers;
 mod store;
 mod support;
 mod tables;
 mod trust;
-#[cfg(feature = "services")]
-mod viking;
 #[cfg(feature = "serve")]
 mod ui;
+#[cfg(feature = "services")]
+mod viking;

@@ -4,7 +4,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 
 use super::engine::Out;
 use crate::error::{Code, Result};
-use crate::stream::{CHUNK, Cancel, Content, Handle, POLL, Source, Task, check, spawn};
+use crate::stream::{CHUNK, Cancel, CancelOnDrop, Content, Handle, POLL, Source, Task, check, spawn};
 
 /// The first lines are handed over early, since `head` wants no more.
 const FIRST_CHUNK: usize = 1024;
@@ -14,13 +14,13 @@ type Work = Box<dyn FnOnce(Out) -> Result<()> + Send>;
 
 /// `work` starts at the first read, and is stopped when the file is closed.
 pub fn stream(work: impl FnOnce(Out) -> Result<()> + Send + 'static) -> Content {
-    Content::Stream(Box::new(Produced { work: Some(Box::new(work)), running: None, cancel: Cancel::default() }))
+    Content::Stream(Box::new(Produced { work: Some(Box::new(work)), running: None, stop: CancelOnDrop(None) }))
 }
 
 struct Produced {
     work: Option<Work>,
     running: Option<(Receiver<Vec<u8>>, Handle<()>)>,
-    cancel: Cancel,
+    stop: CancelOnDrop,
 }
 
 fn produce(work: Work, sender: &SyncSender<Vec<u8>>) -> Result<()> {
@@ -40,8 +40,10 @@ fn produce(work: Work, sender: &SyncSender<Vec<u8>>) -> Result<()> {
 impl Source for Produced {
     fn fill(&mut self, buffer: &mut Vec<u8>) -> Result<usize> {
         if let Some(work) = self.work.take() {
-            let ((sender, receiver), task) =
-                (sync_channel(CHUNKS_WAITING), Task::current().with_cancel(self.cancel.clone()));
+            let ((sender, receiver), task) = (
+                sync_channel(CHUNKS_WAITING),
+                Task::current().with_cancel(self.stop.0.insert(Cancel::default()).clone()),
+            );
             self.running = Some((receiver, spawn(move || task.run(|| produce(work, &sender)))?));
         }
         while let Some((receiver, _)) = &self.running {
@@ -57,11 +59,5 @@ impl Source for Produced {
             }
         }
         Ok(0)
-    }
-}
-
-impl Drop for Produced {
-    fn drop(&mut self) {
-        self.cancel.cancel();
     }
 }
