@@ -5,7 +5,7 @@ use super::chown::check_owner;
 use super::copy::{Preserve, copy_atomically};
 use super::mkdir::make_with_parents;
 use super::target::{self, Overwrite, Targets, arrow, check_kinds, same_file};
-use super::{cannot, if_found, if_supported, quoted};
+use super::{cannot, if_found, insist_on_mode, quoted};
 use crate::command::{Args, Command, Context, Opt, Status};
 use crate::error::{Code, Error, Result};
 use crate::vfs::{Kind, path};
@@ -43,8 +43,7 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     args.values(&OWNER).chain(args.values(&GROUP)).try_for_each(|name| check_owner(cx, name))?;
     if args.has(&FOLDERS) {
         for &folder in args.operands_between(1, usize::MAX)? {
-            let made =
-                make_with_parents(cx, folder, None, verbose).and_then(|()| if_supported(fs.set_mode(folder, mode)));
+            let made = make_with_parents(cx, folder, None, verbose).and_then(|()| insist_on_mode(fs, folder, mode));
             cx.ok(made)?;
         }
         return Ok(cx.status());
@@ -88,5 +87,6 @@ fn install(cx: &mut Context, args: &Args, overwrite: &Overwrite, from: &[u8], to
     if verbose {
         writeln!(cx.out, "{}", arrow(from, to, backup.as_ref()))?;
     }
-    Preserve { mode: true, times: args.has(&KEEP_TIMES), links: false }.apply(fs, &source.with_mode(mode), to)
+    Preserve { mode: true, times: args.has(&KEEP_TIMES), links: false }.apply(fs, &source.with_mode(mode), to)?;
+    insist_on_mode(fs, to, mode).map_err(cannot("set the mode of", to))
 }

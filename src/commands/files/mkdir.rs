@@ -1,6 +1,6 @@
 //! `mkdir`, `rmdir` and `mkfifo`.
 
-use super::{cannot, failed_to, if_supported, quoted};
+use super::{cannot, failed_to, insist_on_mode, quoted};
 use crate::command::{Args, Command, Context, Opt, Status};
 use crate::error::{Code, Result};
 use crate::vfs::path;
@@ -44,7 +44,7 @@ fn mkfifo(cx: &mut Context, args: &Args) -> Result<Status> {
 fn make(cx: &mut Context, folder: &[u8], mode: Option<u32>, verbose: bool) -> Result<()> {
     cx.fs.mkdir(folder, mode.unwrap_or(0o777)).map_err(cannot("create directory", folder))?;
     if let Some(mode) = mode {
-        if_supported(cx.fs.set_mode(folder, mode))?;
+        insist_on_mode(cx.fs, folder, mode)?;
     }
     if verbose {
         let verb = if cx.command.name == "mkdir" { "created" } else { "creating" };

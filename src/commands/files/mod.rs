@@ -115,3 +115,11 @@ pub(super) fn is_excluded(patterns: &[Pattern], path: &[u8]) -> bool {
     let tails = || std::iter::once(0).chain(memchr::memchr_iter(b'/', path).map(|slash| slash + 1));
     patterns.iter().any(|pattern| tails().any(|start| pattern.matches(&path[start..])))
 }
+
+/// Sets a mode that was asked for. On a mount that keeps none, that fails unless the file has it anyway.
+fn insist_on_mode(fs: &crate::vfs::Fs, path: &[u8], mode: u32) -> Result<()> {
+    match fs.set_mode(path, mode) {
+        Err(error) if error.code() == Code::Unsupported && fs.stat(path)?.mode == mode => Ok(()),
+        set => set,
+    }
+}
