@@ -3,8 +3,9 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
+use crate::mock::{Mock, Response};
 use crate::providers::random_work;
-use crate::server::{Server, TOKEN, answer};
+use crate::serving::{Server, TOKEN, answer};
 use crate::support::Sandbox;
 
 fn serve() -> (Sandbox, Server) {
@@ -116,4 +117,23 @@ fn the_mount_carries_binary_and_large_files_and_long_listings() {
     assert_eq!(sandbox.script(&[&mount(&server, "/data")], script).ok(), " ff 00 78\nmany\n5100\n0\n");
     sandbox.script(&[&mount(&server, "/fixed")], "echo > f").fails_with("Read-only");
     sandbox.script(&[&format!("/w:afs:http://{}", server.address)], "ls").fails_with("token");
+}
+
+/// The shapes are those that AFS's own server gives for its file provider.
+#[test]
+fn an_empty_folder_is_a_folder_and_a_cut_listing_is_an_error() {
+    let mock = Mock::start(|request| {
+        let call = &request.json;
+        let data = match (call["method"].as_str().unwrap(), call["args"][0].as_str().unwrap()) {
+            ("list", "/many") => {
+                (0..1000).map(|n| json!({"path": format!("/many/{n}"), "meta": {"size": 0}})).collect()
+            }
+            ("list", _) => json!([]),
+            (_, path) => json!({"path": path, "meta": {"childrenCount": 0}}),
+        };
+        Response::json(json!({"success": true, "data": {"data": data}}))
+    });
+    let run =
+        Sandbox::new().script(&[&format!("/w:afs:{}", mock.url)], "test -d empty && ls empty && echo yes; ls many");
+    assert_eq!(run.fails_with("only the first 1000").stdout, "yes\n");
 }

@@ -8,7 +8,7 @@ use grasp::providers::net::{self, Reply};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::server::{Server, answer, send};
+use crate::serving::{Server, answer, send};
 use crate::support::Sandbox;
 
 fn serve(options: &str) -> (Sandbox, Server) {

@@ -40,6 +40,7 @@ mod search;
 #[cfg(feature = "serve")]
 mod server;
 mod servers;
+mod serving;
 mod store;
 mod support;
 mod tables;

@@ -5,7 +5,7 @@ use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use crate::server::{Server, TOKEN};
+use crate::serving::{Server, TOKEN};
 use crate::support::{Run, Sandbox};
 
 const OPEN: u8 = 12;

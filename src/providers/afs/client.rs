@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::error::{Code, Error, Result};
+use crate::providers::net::api::scrub;
 use crate::providers::net::{self, Retry};
 use crate::vfs::path;
 
@@ -62,7 +63,7 @@ impl Client {
         };
         match envelope["success"].as_bool() {
             Some(true) => Ok(envelope["data"].take()),
-            Some(false) => Err(failure(&envelope["error"])),
+            Some(false) => Err(self.failure(&envelope["error"])),
             None => Err(Error::unavailable("the server does not speak AFS")),
         }
     }
@@ -74,23 +75,30 @@ impl Client {
             self.is_grasp.get().copied().or_else(|| Some(ask().ok()?["data"]["content"]["provider"] == "grasp"));
         known.is_some_and(|known| *self.is_grasp.get_or_init(|| known))
     }
-}
 
-fn failure(error: &Value) -> Error {
-    let errno = error["details"]["errno"].as_u64().filter(|number| (1..256).contains(number));
-    let exact = errno.map(|number| Error::from(Errno::from_raw_os_error(number as i32)).code());
-    let message = || error["message"].as_str().unwrap_or("the server gave no reason").to_owned();
-    match (exact, error["code"].as_u64()) {
-        // What stopped the server's work is no reason to stop the script.
-        (Some(Code::Unavailable | Code::Cancelled | Code::BrokenPipe), _) => Error::unavailable(message()),
-        (Some(code @ (Code::Invalid | Code::Unsupported)), _) => Error::new(code, message()),
-        (Some(code), _) => code.into(),
-        (None, Some(1)) => Code::NotFound.into(),
-        (None, Some(2)) => Error::new(Code::PermissionDenied, message()),
-        (None, Some(3)) => Code::Exists.into(),
-        (None, Some(6)) => {
-            Error::new(Code::PermissionDenied, "the server refused the token").hint("give the mount a token")
+    fn failure(&self, error: &Value) -> Error {
+        let errno = error["details"]["errno"].as_u64().filter(|number| (1..256).contains(number));
+        let exact = errno.map(|number| Error::from(Errno::from_raw_os_error(number as i32)).code());
+        let message = || {
+            scrub(
+                error["message"].as_str().unwrap_or("the server gave no reason"),
+                self.token.as_deref().into_iter(),
+                &[],
+            )
+        };
+        match (exact, error["code"].as_u64()) {
+            // What stopped the server's work is no reason to stop the script.
+            (Some(Code::Unavailable | Code::Cancelled | Code::BrokenPipe), _) => Error::unavailable(message()),
+            (Some(code @ (Code::Invalid | Code::Unsupported)), _) => Error::new(code, message()),
+            (Some(code), _) => code.into(),
+            (None, Some(1)) => Code::NotFound.into(),
+            (None, Some(5)) if message().contains("ENOTDIR:") => Code::NotADirectory.into(),
+            (None, Some(2)) => Error::new(Code::PermissionDenied, message()),
+            (None, Some(3)) => Code::Exists.into(),
+            (None, Some(6)) => {
+                Error::new(Code::PermissionDenied, "the server refused the token").hint("give the mount a token")
+            }
+            (None, _) => Error::unavailable(message()),
         }
-        (None, _) => Error::unavailable(message()),
     }
 }

@@ -35,6 +35,8 @@ pub const KIND: SourceKind = SourceKind {
 
 /// Entries asked for at a time.
 const PAGE: usize = 5000;
+/// AFS's own file provider lists no more of a folder than this, whatever is asked, and does not say so.
+const SILENT_CUT: usize = 1000;
 
 struct Afs(Arc<Client>);
 
@@ -54,6 +56,8 @@ impl Afs {
         let mut metadata = match meta["childrenCount"].as_i64() {
             _ if self.link_target(entry).is_some() => Metadata::new(Kind::Link, Some(0)),
             Some(count) if count != 0 => Metadata::folder(),
+            // AFS's own file provider gives no kind in a `stat`, and counts the children only of folders.
+            Some(_) if meta["kind"].is_null() && entry["content"].is_null() => Metadata::folder(),
             _ if meta["kind"].as_str().is_some_and(|kind| kind.ends_with(":directory")) => Metadata::folder(),
             // What is not a plain file is shown as JSON, whose length the server does not know.
             _ => Metadata::new(
@@ -108,7 +112,13 @@ impl Provider for Afs {
             Limit::Words.check(entries.len())?;
             offset += page.len();
             // A server may give fewer than were asked for, so only its total or a page with nothing new is the end.
-            if entries.len() == known || listing["total"].as_u64().is_some_and(|total| offset as u64 >= total) {
+            let total = listing["total"].as_u64().map(|total| total as usize);
+            let is_stuck = entries.len() == known;
+            if is_stuck && total.map_or(known == SILENT_CUT, |total| known < total && !page.is_empty()) {
+                return Err(Error::unsupported(format!(
+                    "the server lists only the first {known} entries of this folder"
+                )));
+            } else if is_stuck || total.is_some_and(|total| entries.len() >= total) {
                 break;
             }
         }

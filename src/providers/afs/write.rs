@@ -11,23 +11,12 @@ use serde_json::json;
 use super::{Afs, Client};
 use crate::error::{Code, Error, Result};
 use crate::providers::net::Retry;
+use crate::providers::net::buffered::{check_move, occupant};
 use crate::stream::{Limit, Sink};
 use crate::vfs::{Kind, Provider, Writable, WriteMode, path};
 
 /// Bytes sent in one request. Even with every byte escaped, that is within AFS's bound of 10 MiB.
 const PIECE: usize = 1 << 20;
-
-impl Afs {
-    /// What is at `path` now, given that its folder exists.
-    fn occupant(&self, path: &[u8]) -> Result<Option<Kind>> {
-        match self.stat(path) {
-            Err(error) if error.code() == Code::NotFound => {
-                self.stat(path::parent(path))?.kind.require_folder().map(|()| None)
-            }
-            found => Ok(Some(found?.kind)),
-        }
-    }
-}
 
 impl Client {
     fn write(&self, path: &[u8], data: &[u8], mode: &str) -> Result<()> {
@@ -76,7 +65,7 @@ fn temporary_in(folder: &[u8]) -> BString {
 
 impl Writable for Afs {
     fn create(&self, path: &[u8], how: WriteMode, _mode: u32) -> Result<Box<dyn Sink>> {
-        let present = self.occupant(path)?;
+        let present = occupant(self, path)?.map(|metadata| metadata.kind);
         match (how, present) {
             (WriteMode::Exclusive, Some(_)) => return Err(Code::Exists.into()),
             (_, present) => present.map_or(Ok(()), Kind::require_file)?,
@@ -96,12 +85,12 @@ impl Writable for Afs {
 
     /// AFS has no call for it, but a folder that is made for a file outlasts the file.
     fn mkdir(&self, path: &[u8], _mode: u32) -> Result<()> {
-        if self.occupant(path)?.is_some() {
+        if occupant(self, path)?.is_some() {
             return Err(Code::Exists.into());
         }
         let marker = temporary_in(path);
         self.0.write(&marker, b"", "create").and_then(|()| self.0.delete(&marker, false))?;
-        self.occupant(path)?.map(drop).ok_or_else(|| Error::unsupported("this AFS server keeps no empty folders"))
+        occupant(self, path)?.map(drop).ok_or_else(|| Error::unsupported("this AFS server keeps no empty folders"))
     }
 
     fn unlink(&self, path: &[u8]) -> Result<()> {
@@ -119,14 +108,11 @@ impl Writable for Afs {
     }
 
     fn rename(&self, from: &[u8], to: &[u8]) -> Result<()> {
-        let is_folder = self.stat(from)?.is_folder();
-        if let Some(present) = self.occupant(to)?.filter(|_| from != to) {
-            present.may_give_way(is_folder)?;
-            if is_folder && !self.list(to)?.is_empty() {
-                return Err(Code::NotEmpty.into());
-            }
+        if from == to {
+            return self.stat(from).map(drop);
         }
-        if from == to { Ok(()) } else { self.0.rename(from, to) }
+        check_move(self, from, to)?;
+        self.0.rename(from, to)
     }
 
     fn truncate(&self, path: &[u8], size: u64) -> Result<()> {
