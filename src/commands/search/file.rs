@@ -64,6 +64,8 @@ pub struct FileSearch<'a, 'o> {
     /// A match went unprinted for not being text.
     withheld: bool,
     done: bool,
+    /// Where the last selected line ends.
+    selected_to: u64,
 }
 
 /// What a thread has made of one block of a large file.
@@ -97,6 +99,7 @@ impl<'a, 'o> FileSearch<'a, 'o> {
             nul_at: None,
             withheld: false,
             done: search.max_count == 0,
+            selected_to: 0,
         }
     }
 
@@ -113,6 +116,12 @@ impl<'a, 'o> FileSearch<'a, 'o> {
         {
             self.block(block, false)?;
             self.sink.pass(self.search.line_buffered || on_all_cores && input.would_wait())?;
+        }
+        // After `-m`, the next reader of the same file goes on from the last selected line.
+        if self.tally.lines == self.search.max_count
+            && let Some(rest) = input.rest()?
+        {
+            input.seek(rest.range.start - (self.offset - self.selected_to))?;
         }
         Ok(())
     }
@@ -225,6 +234,7 @@ impl<'a, 'o> FileSearch<'a, 'o> {
     fn select(&mut self, block: &[u8], cursor: &mut usize, lines: Range<usize>) -> Result<()> {
         let search = self.search;
         self.tally.lines += 1;
+        self.selected_to = self.offset + lines.end as u64;
         if search.counts_matches() {
             let line = self.line(block, lines.clone(), false);
             self.tally.matches += print::matches(&search.selector.regex, &line)?.len() as u64;

@@ -53,7 +53,7 @@ impl Format {
         let amount = args
             .given()
             .iter()
-            .filter(|given| [UNIFIED_LINES, UNIFIED_LONG, CONTEXT_LINES, CONTEXT_LONG].contains(given.opt));
+            .filter(|given| [UNIFIED_LINES, UNIFIED_LONG, CONTEXT_LINES, CONTEXT_LONG, AROUND].contains(given.opt));
         let context = amount
             .filter_map(|given| given.value)
             .next_back()

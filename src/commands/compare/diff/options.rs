@@ -9,6 +9,7 @@ options! {
     UNIFIED = Opt::flag('u', "", "use the unified format");
     UNIFIED_LINES = Opt::value('U', "", "N", "the same with N lines of context");
     UNIFIED_LONG = Opt::optional(Opt::LONG, "unified", "N", "the same");
+    AROUND = Opt::value(Opt::LONG, "around", "N", "the lines of context for -u or -c").or_number();
     CONTEXT = Opt::flag('c', "", "use the context format");
     CONTEXT_LINES = Opt::value('C', "", "N", "the same with N lines of context");
     CONTEXT_LONG = Opt::optional(Opt::LONG, "context", "N", "the same");
