@@ -109,6 +109,11 @@ impl Fs {
     /// Copies a file's contents over `to`, by the quickest way that the mounts have. A new file gets `mode` less
     /// the umask.
     pub fn copy(&self, from: &[u8], to: &[u8], mode: u32) -> Result<()> {
+        self.copy_as(from, to, WriteMode::Truncate, mode)
+    }
+
+    /// The same, where `how` is the way to write if the mount can't copy in one step itself.
+    pub fn copy_as(&self, from: &[u8], to: &[u8], how: WriteMode, mode: u32) -> Result<()> {
         let mut input = self.open(from)?;
         let source = input.fd().path().map(|path| self.tree().place(path.into()));
         let copied = self.at(to, Follow::All, |place| match &source {
@@ -125,7 +130,7 @@ impl Fs {
         if copied {
             return Ok(());
         }
-        let mut out = self.create_fd(to, WriteMode::Truncate, mode)?.output();
+        let mut out = self.create_fd(to, how, mode)?.output();
         out.copy_from(&mut input).and_then(|_| out.close()).map_err(|error| error.about(to))
     }
 

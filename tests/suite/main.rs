@@ -12,6 +12,7 @@ mod cli;
 #[cfg(feature = "sql")]
 mod databases;
 mod documents;
+mod faults;
 #[cfg(feature = "services")]
 mod feeds;
 mod files;

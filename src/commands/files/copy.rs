@@ -13,7 +13,7 @@ use crate::error::{Code, Error, Result};
 use crate::stream::Progress;
 use crate::stream::parallel::{self, CONTINUE, Width};
 use crate::text::size;
-use crate::vfs::{Follow, FollowLinks, Fs, Kind, Metadata, Step, WriteMode, path};
+use crate::vfs::{Access, Follow, FollowLinks, Fs, Kind, Metadata, Step, WriteMode, path};
 
 const QUEUE: usize = 1024;
 
@@ -91,7 +91,7 @@ impl Plan {
 
     fn copy_contents(&self, fs: &Fs, job: &Job) -> Result<()> {
         let mode = self.mode_for(&job.source);
-        let copied = match fs.copy(&job.from, &job.to, mode) {
+        let copied = match overwrite(fs, job, mode) {
             Err(error) if self.force && error.code() == Code::PermissionDenied && fs.open(&job.from).is_ok() => {
                 fs.unlink(&job.to).and_then(|()| fs.copy(&job.from, &job.to, mode))
             }
@@ -101,6 +101,20 @@ impl Plan {
         let has_mode = job.is_new && mode & !fs.umask == job.source.mode;
         Preserve { mode: self.preserve.mode && !has_mode, ..self.preserve }.apply(fs, &job.source, &job.to)
     }
+}
+
+/// Swaps the new contents in whole, so that a failure leaves the old ones. Where that would part a file from its other
+/// names, or the folder does not allow it, it writes in place.
+fn overwrite(fs: &Fs, job: &Job, mode: u32) -> Result<()> {
+    let has_contents = |old: Metadata| old.kind == Kind::File && old.links <= 1 && old.size != Some(0);
+    let swaps = !job.is_new && job.source.kind == Kind::File && fs.stat(&job.to).is_ok_and(has_contents);
+    if swaps && fs.permits(&job.to, Access::Write) {
+        match fs.copy_as(&job.from, &job.to, WriteMode::Replace, mode) {
+            Err(error) if matches!(error.code(), Code::PermissionDenied | Code::NotPermitted | Code::Conflict) => {}
+            copied => return copied,
+        }
+    }
+    fs.copy(&job.from, &job.to, mode)
 }
 
 /// Says whether it was the source or the destination that failed.
