@@ -83,7 +83,10 @@ impl MountSpec {
         let mode = options.take_with("mode", |text: String| layers::parse_mode(&text, &self.base))?;
         let (mode, upper) = mode.unwrap_or((kind.default_mode, None));
         let description = options.take("description")?.unwrap_or_default();
-        let rules = options.take_with("rules", |rules: indexmap::IndexMap<String, Rule>| {
+        let rules = options.take_with("rules", |mut rules: indexmap::IndexMap<String, Rule>| {
+            let hidden = rules.iter().filter(|(_, rule)| **rule == Rule::Hidden);
+            let views = hidden.map(|(pattern, _)| views_of(kind, pattern)).collect::<Result<Vec<_>>>()?;
+            rules.extend(views.into_iter().flatten().map(|view| (view, Rule::Hidden)));
             Rules::new(rules.iter().map(|(pattern, rule)| (pattern.as_str(), *rule)))
         })?;
         let tools = options.take("tools")?.or_else(|| (kind.name == "mcp").then(|| "/tools".to_owned()));
@@ -99,6 +102,7 @@ impl MountSpec {
         let mut connect =
             (kind.prepare)(&mut Source { text: &self.source, rest, mode, base: &self.base, limits, options })?;
         let keeps_history = upper.is_some() || kind.name == store::KIND.name;
+        let is_thrown_away = matches!(upper, Some(layers::Upper::Memory));
         let identity = || identity(kind, &self.source, rest, &self.base);
         connect = layers::add_cache(connect, options, &self.base, identity)?;
         if let Some(upper) = upper {
@@ -111,12 +115,29 @@ impl MountSpec {
         (mount.kind, mount.source, mount.description) = (kind.name, redact(&self.written), description);
         (mount.policy, mount.tools, mount.skills, mount.is_polled) = (policy, tools, skills, kind.name == "feed");
         mount.keeps_history = keeps_history;
-        mount.lasting = kind.name != providers::memory::KIND.name;
+        mount.lasting = kind.name != providers::memory::KIND.name && !is_thrown_away;
         Ok(match rules {
             Some(rules) => mount.with_rules(rules),
             None => mount,
         })
     }
+}
+
+/// The patterns of the unlisted files that would show what `pattern` hides.
+fn views_of(kind: &SourceKind, pattern: &str) -> Result<Vec<String>> {
+    let name = pattern.trim_matches('/');
+    let is_anchored = pattern.trim_end_matches('/').contains('/');
+    Ok(match (kind.name, name.rsplit_once('/')) {
+        _ if pattern.starts_with('!') => Vec::new(),
+        ("git", _) if is_anchored && !name.starts_with("*/") && !name.starts_with("**/") => {
+            let message = format!("'{pattern}' names one revision, and each revision has many names");
+            return Err(Error::invalid(message).hint("write /*/PATH to hide PATH in all of them"));
+        }
+        ("git", _) => ["/*/.log", "/*/.diff", "/*/.changes"].map(String::from).to_vec(),
+        ("sqlite" | "postgres" | "mysql", Some((table, _))) => vec![format!("/{table}/rows.{{jsonl,csv}}")],
+        ("sqlite" | "postgres" | "mysql", None) if name.ends_with(".json") => vec!["rows.{jsonl,csv}".to_owned()],
+        _ => Vec::new(),
+    })
 }
 
 /// The kind of a source, and what follows its prefix.

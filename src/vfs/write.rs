@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::events::Announcer;
 use super::fs::fd_kind;
 use super::resolve::must_be_folder;
-use super::{Attributes, Change, Follow, Fs, Links, Place, Writable, WriteMode, path};
+use super::{Attributes, Change, Follow, Fs, Links, Mode, Mount, Place, Writable, WriteMode, path};
 use crate::error::{Code, Error, Result};
 use crate::stream::{Fd, Output};
 
@@ -140,6 +140,25 @@ impl Fs {
         let Ok(writable) = place.mount.writable(place.inner(), false) else { return work() };
         let (mut work, mut done) = (Some(work), None);
         writable.batch(&mut || {
+            done = work.take().map(|work| work());
+            Ok(())
+        })?;
+        done.unwrap_or_else(|| Err(Code::Internal.into()))
+    }
+
+    /// Runs `work`, during which the items of documents' arrays keep their names when earlier ones are removed.
+    pub fn keeping_names<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        fn nest(mounts: &[Arc<Mount>], work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+            let Some((mount, rest)) = mounts.split_first() else { return work() };
+            match mount.writable(b"/", false) {
+                Ok(writable) => writable.batch(&mut || nest(rest, &mut *work)),
+                Err(_) => nest(rest, work),
+            }
+        }
+        let mut documents = self.tree().mounts();
+        documents.retain(|mount| mount.kind == "doc" && mount.mode == Mode::ReadWrite);
+        let (mut work, mut done) = (Some(work), None);
+        nest(&documents, &mut || {
             done = work.take().map(|work| work());
             Ok(())
         })?;

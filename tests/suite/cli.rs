@@ -119,6 +119,7 @@ fn write_edit_and_glob_do_what_agents_expect() {
         run("write a/b/c.txt two words; seq 2 | write a/n; read a/b/c.txt; glob 'a/**/*.{txt,md}' a/n").ok(),
         "two wordsa/b/c.txt\na/n\n"
     );
+    assert_eq!(run("write é.md x; glob '?.md' '[èé].md' '??.md' '[!é].md'").ok(), "é.md\né.md\n");
     sandbox.write("f", b"x = 1\r\ny = \xff\r\nx = 1\r\n");
     run("edit f --old 'x = 1' --new z")
         .fails_with("occurs 2 times; add the text around it, or use --all\n  line 1: x = 1\n  line 3");

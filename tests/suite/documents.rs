@@ -104,6 +104,9 @@ fn types_are_kept_or_the_write_is_refused() {
 fn one_rm_takes_the_items_that_it_names() {
     for (name, text) in SAMPLES {
         assert_eq!(change(name, text, "rm list/0 list/1; cat list/*; rm list/*; ls list").0.ok(), "3\n");
+        for script in ["mv list/0 list/1 a%2Fb", "find list -name '[01]' -delete", "bind /d /b; rm /b/list/[01]"] {
+            assert_eq!(change(name, text, &format!("{script}; cat list/*")).0.ok(), "3\n", "{script}");
+        }
     }
 }
 

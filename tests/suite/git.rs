@@ -45,6 +45,18 @@ fn revisions_are_folders() {
 }
 
 #[test]
+fn no_patch_shows_a_hidden_file() {
+    let repo = Repository::new();
+    let run = |pattern: &str, script: &str| {
+        repo.0.run_mount(&format!("source = 'git:repo'\nrules = {{ '{pattern}' = 'hidden' }}"), script)
+    };
+    for file in ["main/src/a.txt", "v1/.log/0", "main/.diff/v1"] {
+        run("a.txt", &format!("cat {file}")).fails_with("No such file");
+    }
+    run("/main/src", "true").fails_with("/*/PATH");
+}
+
+#[test]
 fn logs_and_diffs_are_gits() {
     let repo = Repository::new();
     let log = "git log --abbrev=10 --format='%h%x09%aI%x09%an%x09%s'";

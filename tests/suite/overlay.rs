@@ -21,6 +21,11 @@ const WORK: &str =
     printf 'a\\0b' > 'odd \"name'; rm empty; rm swap; mkdir swap; echo in > swap/f; sed -i '$d' noeol";
 const SHOW: &str = "find . -type f -printf '%p %m ' -exec cksum {} ';' -o -printf '%p %y %l\\n'";
 
+#[test]
+fn a_diff_shows_the_modes_that_git_has_no_words_for() {
+    assert!(project().script(&[COW], "chmod 4777 mode; changes diff").ok().starts_with("# mode 4777 for b/mode\n"));
+}
+
 fn project() -> Sandbox {
     let sandbox = Sandbox::new();
     for folder in ["src", "direct"] {
@@ -31,6 +36,14 @@ fn project() -> Sandbox {
         sandbox.write(&format!("{folder}/noeol"), "one\r\ntwo\r\nthree");
     }
     sandbox
+}
+
+#[test]
+fn an_untouched_copy_is_listed_once_it_hides_newer_contents() {
+    let sandbox = project();
+    assert_eq!(sandbox.script(&[COW], "touch same; changes").ok(), "");
+    sandbox.write("src/same", "newer\n");
+    assert_eq!(sandbox.script(&[COW], "changes; changes discard same; cat same").ok(), "M /w/same\nnewer\n");
 }
 
 /// A project with [`WORK`] done in its overlay, and how its source looked before and should look after.
@@ -127,12 +140,28 @@ fn undo_works_on_an_overlay() {
 }
 
 #[test]
+fn nothing_is_moved_into_an_overlay_in_memory() {
+    project().script(&["/w:src:cow=memfs", "/s:store:s.db"], "echo x > /s/f; mv /s/f /w").fails_with("in memory");
+}
+
+#[test]
 fn a_union_reads_from_the_first_and_writes_to_the_first_writable() {
     let sandbox = project();
     let script = "mkdir /tmp/top; echo top > /tmp/top/edit; bind -b /tmp/top /w; cat edit gone; echo n > dir/new; find /tmp/top -type f";
     assert_eq!(sandbox.script(&["/w:src:ro"], script).ok(), "top\ngone\n/tmp/top/dir/new\n/tmp/top/edit\n");
     sandbox.script(&["/w:src:ro"], "bind -a /tmp /w; echo x >> edit").fails_with("Read-only");
     sandbox.script(&["/w:src", "/w/dir:src/dir:ro"], "bind /w /again; rm /again/dir/a").fails_with("Read-only");
+}
+
+#[test]
+fn a_union_moves_nothing_into_memory() {
+    let sandbox = project();
+    let run = |script: &str| sandbox.script(&["/w:src"], &format!("mkdir /tmp/top; bind -b /tmp/top /w; {script}"));
+    for script in ["mv gone new", "mv gone /tmp", "mv dir new"] {
+        run(script).fails_with("in memory");
+    }
+    run("echo new > draft; mv draft gone").ok();
+    assert_eq!(sandbox.read("src/gone"), "new\n");
 }
 
 #[test]

@@ -142,6 +142,12 @@ fn actions_run(db: &Database) {
     db.sandbox
         .run_mount(&format!("source = '{}'\nrules = {{ words = 'hidden' }}", db.source), "sql /m 'SELECT * FROM words'")
         .fails_with("rules");
+    db.sandbox
+        .run_mount(
+            &format!("source = '{}'\nrules = {{ 'people/1.json' = 'hidden' }}", db.source),
+            "cat people/rows.csv",
+        )
+        .fails_with("No such file");
 }
 
 fn check_all(variable: Option<&str>) {

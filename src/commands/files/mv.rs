@@ -38,12 +38,15 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     let targets = Targets::new(args, |path| cx.fs.stat(path))?;
     let overwrite = Overwrite::new(cx, args)?;
     let mut mover = Mover { overwrite, verbose: args.has(&target::VERBOSE), made: HashSet::default() };
-    for &from in targets.sources {
-        let from = if args.has(&target::STRIP_SLASHES) { path::trim_end(from) } else { from };
-        let moved = mover.one(cx, from, targets.destination_of(from));
-        cx.ok(moved)?;
-    }
-    Ok(cx.status())
+    let fs = cx.fs;
+    fs.keeping_names(|| {
+        for &from in targets.sources {
+            let from = if args.has(&target::STRIP_SLASHES) { path::trim_end(from) } else { from };
+            let moved = mover.one(cx, from, targets.destination_of(from));
+            cx.ok(moved)?;
+        }
+        Ok(cx.status())
+    })
 }
 
 impl Mover {
@@ -105,7 +108,13 @@ fn is_inside(fs: &Fs, inner: &[u8], folder: &[u8]) -> bool {
 fn move_across(cx: &mut Context, from: &[u8], source: &Metadata, to: &[u8]) -> Result<()> {
     let fs = cx.fs;
     let (old, new) = (fs.locate(from, Follow::AllButLast)?, fs.locate(to, Follow::AllButLast)?);
-    if old.mount.lasting && !new.mount.lasting {
+    // A union can join a lasting folder with one in memory. A file is in one of them, and a folder may be in both.
+    let (was_lasting, stays_lasting) = if source.is_folder() {
+        (old.mount.lasting || old.mount.kind == "bind", new.mount.lasting)
+    } else {
+        (old.origin()?.mount.lasting, new.origin().map_or(new.mount.lasting, |at| at.mount.lasting))
+    };
+    if was_lasting && !stays_lasting {
         let message = format!("{} is in memory, and is lost when the session ends", new.mount.path());
         return Err(Error::new(Code::CrossMount, message)
             .hint("copy it with cp, then remove it with rm")

@@ -58,7 +58,7 @@ fn rm(cx: &mut Context, args: &Args) -> Result<Status> {
     }
     let removal = Removal { verbose: args.has(&VERBOSE), ask: manner == Some(&ASK), one_mount: args.has(&ONE_MOUNT) };
     let fs = cx.fs;
-    fs.batch(operands.first().unwrap_or(&&b"."[..]), || {
+    let remove_all = || -> Result<Status> {
         for &operand in operands {
             match remove_operand(cx, args, &removal, operand) {
                 Err(error) if force && matches!(error.code(), Code::NotFound | Code::NotADirectory) => {}
@@ -66,7 +66,8 @@ fn rm(cx: &mut Context, args: &Args) -> Result<Status> {
             }
         }
         Ok(cx.status())
-    })
+    };
+    fs.keeping_names(|| fs.batch(operands.first().unwrap_or(&&b"."[..]), remove_all))
 }
 
 fn remove_operand(cx: &mut Context, args: &Args, removal: &Removal, operand: &[u8]) -> Result<()> {

@@ -33,6 +33,13 @@ impl Side {
 }
 
 pub fn write(out: &mut Output, source: &dyn Provider, overlay: &dyn Provider, change: &Pending) -> Result<()> {
+    // git's modes say only whether a file is executable, and `apply` sets every bit. Both programs skip this line.
+    let mode = |side: &dyn Provider| {
+        side.stat(&change.path).ok().filter(|found| found.kind != Kind::Link).map(|found| found.mode & 0o7777)
+    };
+    if let Some(new) = mode(overlay).filter(|new| (new ^ mode(source).unwrap_or(0o644)) & !0o111 != 0) {
+        out.line(&[format!("# mode {new:04o} for ").into_bytes(), name(b"b", &change.path)].concat())?;
+    }
     match (Side::read(source, &change.path)?, Side::read(overlay, &change.path)?) {
         (Some(old), Some(new)) if (old.mode == LINK_MODE) != (new.mode == LINK_MODE) => {
             write_sides(out, &change.path, Some(&old), None)

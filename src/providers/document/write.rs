@@ -152,7 +152,11 @@ impl Writable for Document {
                 }
                 _ => vec![(new, Edit::Set(node.clone())), (old, Edit::Remove)],
             })
-        })
+        })?;
+        if from != to {
+            self.removals.note(from);
+        }
+        Ok(())
     }
 
     /// The copy has the type of the original, which its text alone would not tell.

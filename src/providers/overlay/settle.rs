@@ -15,7 +15,9 @@ impl Changes for Overlay {
         for (path, mark) in self.all_marks()? {
             check()?;
             let after = if_present(self.upper.stat(&upper_path(&path)))?.map(|metadata| metadata.kind);
+            // A copy that was left as it was is a change once the source moves on, since it hides the new contents.
             if (after.is_some() || mark.removed) && !State::is_at(mark.base.as_ref(), &*self.upper, &upper_path(&path))?
+                || after == Some(Kind::File) && !State::is_at(mark.base.as_ref(), &*self.lower, &path)?
             {
                 changes.push(Pending { before: mark.base.map(|base| base.kind), after, path });
             }

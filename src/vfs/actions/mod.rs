@@ -166,7 +166,8 @@ struct Target {
 }
 
 impl Place {
-    fn origin(&self) -> Result<Place> {
+    /// The same place behind any binds.
+    pub(crate) fn origin(&self) -> Result<Place> {
         self.mount.visible(self.inner())?.bound(self.inner())?.map_or_else(|| Ok(self.clone()), |next| next.origin())
     }
 

@@ -59,7 +59,10 @@ impl Visit<'_> {
 
 fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     let (search, mut actions) = parse::parse(cx, args.operands())?;
-    let walked = search.starts.iter().try_for_each(|start| walk(cx, &search, &mut actions, start));
+    let fs = cx.fs;
+    let mut walk_all = || search.starts.iter().try_for_each(|start| walk(cx, &search, &mut actions, start));
+    // `-delete` implies `-depth`.
+    let walked = if search.contents_first { fs.keeping_names(walk_all) } else { walk_all() };
     walked.and_then(|()| actions.finish(cx))?;
     Ok(cx.status().max(actions.status))
 }
