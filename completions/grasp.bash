@@ -23,7 +23,7 @@ _grasp() {
 
     case "${cmd}" in
         grasp)
-            opts="-c -m -C -e -u -x -n -l -s -o -h -V --json --mount --cwd --env --config --no-config --admin --no-admin --audit --login --mcp --timeout-ms --max-output --max-memory --max-string --max-memfs --max-words --max-calls --max-recursion --max-nesting --max-links --max-jobs --help --version"
+            opts="-c -m -C -e -u -x -n -l -s -o -h -V --json --mount --cwd --env --config --no-config --admin --no-admin --audit --login --mcp --http --9p --no-auth --allow-host --max-body --max-connections --max-sessions --session-idle --timeout-ms --max-output --max-memory --max-string --max-memfs --max-words --max-calls --max-recursion --max-nesting --max-links --max-jobs --help --version"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -80,6 +80,34 @@ _grasp() {
                     return 0
                     ;;
                 -o)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --http)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --9p)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allow-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-body)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-connections)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-sessions)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --session-idle)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

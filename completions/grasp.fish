@@ -4,6 +4,13 @@ complete -c grasp -l env -d 'Set a variable, or pass in the host\'s' -r
 complete -c grasp -l config -d 'Read mounts from FILE [default: ~/.config/grasp/mounts.toml]' -r -F
 complete -c grasp -l audit -d 'Append a line of JSON to FILE for each call' -r -F
 complete -c grasp -s o -d 'Turn on an option of `set -o`, such as pipefail' -r
+complete -c grasp -l http -d 'Serve the HTTP API, MCP, AFS and the playground at [HOST:]PORT. The token is $GRASP_TOKEN, or is made up' -r
+complete -c grasp -l 9p -d 'Serve 9P2000.L at [HOST:]PORT, or on the Unix socket at a path with a / in it' -r
+complete -c grasp -l allow-host -d 'Also answer requests for this host name, as behind a proxy' -r
+complete -c grasp -l max-body -d 'At most N bytes in the body of a request' -r
+complete -c grasp -l max-connections -d 'At most N connections to each address; more wait' -r
+complete -c grasp -l max-sessions -d 'At most N lasting sessions, and as many of MCP' -r
+complete -c grasp -l session-idle -d 'End a session that has been idle for N seconds' -r
 complete -c grasp -l timeout-ms -d 'At most N milliseconds for an agent call [default: 120000]' -r
 complete -c grasp -l max-output -d 'At most N bytes of output in an agent\'s reply [default: 32768]' -r
 complete -c grasp -l max-memory -d 'At most N bytes of memory for values [default: 1073741824]' -r
@@ -27,5 +34,6 @@ complete -c grasp -s n -d 'Check the syntax and run nothing'
 complete -c grasp -s l -l login -d 'Read /etc/profile first'
 complete -c grasp -s s -d 'Read commands from stdin, and take the operands as arguments'
 complete -c grasp -l mcp -d 'Serve MCP on stdin and stdout'
+complete -c grasp -l no-auth -d 'Ask for no token; only on a loopback address'
 complete -c grasp -s h -l help -d 'Print help'
 complete -c grasp -s V -l version -d 'Print version'

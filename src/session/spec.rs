@@ -129,6 +129,10 @@ fn views_of(kind: &SourceKind, pattern: &str) -> Result<Vec<String>> {
     let is_anchored = pattern.trim_end_matches('/').contains('/');
     Ok(match (kind.name, name.rsplit_once('/')) {
         _ if pattern.starts_with('!') => Vec::new(),
+        ("doc", _) if name.split('/').any(|part| part.parse::<usize>().is_ok()) => {
+            let message = format!("'{pattern}' may name an item of an array, whose number can change");
+            return Err(Error::invalid(message).hint("hide the whole array, or write * for the number"));
+        }
         ("git", _) if is_anchored && !name.starts_with("*/") && !name.starts_with("**/") => {
             let message = format!("'{pattern}' names one revision, and each revision has many names");
             return Err(Error::invalid(message).hint("write /*/PATH to hide PATH in all of them"));

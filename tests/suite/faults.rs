@@ -89,12 +89,12 @@ fn fail_each_step(set_up: &str, command: &str, is_safe: &str, is_done: &str) {
         let fuse = Fuse(Arc::new(AtomicUsize::new(usize::MAX)));
         let [a, b] = [(); 2].map(|()| Arc::new(Faulty(Memory::new(1 << 24), fuse.clone())));
         let overlay = Arc::new(Overlay::new(b.clone(), Arc::new(Memory::new(1 << 24))));
-        let mounts =
-            [Mount::new("/a", a), Mount::new("/b", b), Mount::new("/cow", overlay).with_mode(Mode::CopyOnWrite)];
-        let builder = mounts.into_iter().fold(Namespace::builder().admin(true), grasp::Builder::mount_custom);
+        let plain = [("/a", a), ("/b", b)].map(|(path, faulty)| Mount::new(path, faulty).with_mode(Mode::ReadWrite));
+        let mounts = plain.into_iter().chain([Mount::new("/cow", overlay).with_mode(Mode::CopyOnWrite)]);
+        let builder = mounts.fold(Namespace::builder().admin(true), grasp::Builder::mount_custom);
         let session = builder.build().unwrap().session();
         let files = "seq 60000 > /tmp/new; echo old > /tmp/old; cp /tmp/new /a/f; cp /tmp/old /b/f";
-        assert!(holds(&session, &format!("is() {{ cmp -s $1 /tmp/$2; }}; {files}; {set_up}")));
+        assert!(holds(&session, &format!("is() {{ cmp -s $1 /tmp/$2; }}; (set -e; {files}; {set_up})")));
         fuse.0.store(steps, Ordering::Relaxed);
         let succeeded = holds(&session, command);
         let has_blown = fuse.0.swap(usize::MAX, Ordering::Relaxed) > steps;

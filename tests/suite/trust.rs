@@ -120,6 +120,18 @@ fn admin_acts_need_the_flag() {
 }
 
 #[test]
+fn a_script_cannot_cover_a_mount() {
+    Sandbox::new().script(&["/m:store:s.db"], "bind /tmp /m").fails_with("--admin");
+}
+
+#[test]
+fn a_rule_cannot_name_an_item_that_may_move() {
+    let sandbox = Sandbox::new();
+    sandbox.write("d.json", r#"{"list": [1, 2]}"#);
+    sandbox.run_mount("source = 'doc:d.json'\nrules = { '/list/1' = 'hidden' }", "ls").fails_with("whole array");
+}
+
+#[test]
 fn rules_hide_and_protect() {
     let sandbox = with_secret();
     ["in/.env", "in/dir/.env", "in/conf/key"].iter().for_each(|name| sandbox.write(name, "SECRET\n"));

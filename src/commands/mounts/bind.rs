@@ -25,6 +25,9 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     let layers = match args.last_of(&[AFTER, BEFORE]) {
         Some(given) if *given.opt == AFTER => vec![&point[..], source],
         Some(_) => vec![source, &point],
+        None if cx.fs.tree().mounts().iter().any(|mount| *mount.path() == point && mount.kind != "bind") => {
+            cx.require_admin("cover a whole mount").map(|()| vec![source])?
+        }
         None => vec![source],
     };
     cx.fs.tree().cover(Arc::new(cx.fs.union(&layers, &point)?)).map(|()| 0)
