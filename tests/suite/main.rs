@@ -38,9 +38,8 @@ mod repl;
 #[cfg(all(feature = "s3", feature = "services"))]
 mod s3;
 mod search;
-#[cfg(feature = "serve")]
-mod server;
 mod servers;
+#[cfg(feature = "serve")]
 mod serving;
 mod store;
 mod support;
