@@ -96,7 +96,7 @@ fn tar(fs: &Fs, members: &[Member], out: &mut Output) -> Result<()> {
             return Err(Error::invalid("it shrank while it was read").about(path));
         }
     }
-    Ok(builder.into_inner()?.finish()?.flush()?)
+    builder.into_inner()?.finish()?.flush()
 }
 
 fn zip(fs: &Fs, members: &[Member], out: &mut Output) -> Result<()> {
