@@ -113,6 +113,7 @@ impl Interpreter {
     }
 
     /// Whether any background job is still running.
+    #[cfg(feature = "serve")]
     pub fn has_jobs(&self) -> bool {
         self.process.running_jobs() > 0
     }

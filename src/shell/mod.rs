@@ -242,6 +242,7 @@ impl Interpreter {
     }
 
     /// Moves a new shell to the absolute path `folder`.
+    #[cfg(feature = "serve")]
     pub fn start_in(&mut self, folder: &[u8]) -> Result<()> {
         self.fs.set_cwd(folder)?;
         // Only a read-only variable can't be set, and a new shell has none.

@@ -1,9 +1,13 @@
 //! Ranked search, vectors, chunks and the graph.
 
+#[cfg(feature = "net")]
 use std::io::{BufRead, BufReader, Read, Write};
+#[cfg(feature = "net")]
 use std::net::TcpListener;
+#[cfg(feature = "net")]
 use std::sync::{Arc, Mutex};
 
+#[cfg(feature = "net")]
 use serde_json::{Value, json};
 
 use crate::support::{Sandbox, project_path};
