@@ -7,9 +7,11 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 
 use bstr::ByteSlice;
+use indexmap::IndexMap;
 use parking_lot::Mutex;
-use serde::Serialize;
-use serde_json::{Map, Value};
+use serde::de::value::MapDeserializer;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use crate::error::Result;
 use crate::providers::host::stdio;
@@ -19,8 +21,11 @@ use crate::stream::{Cancel, Input, Limit, POLL};
 /// How many requests may be read ahead. Past this, the sender waits.
 const MAX_QUEUED: usize = 10_000;
 
+/// A request's id as it was written, so that no number is rounded.
+type Id = Option<Box<RawValue>>;
+
 struct Request {
-    id: Option<Value>,
+    id: Id,
     /// The call, or what is wrong with the line.
     call: Result<Call, String>,
 }
@@ -28,7 +33,7 @@ struct Request {
 #[derive(Serialize)]
 struct Response<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
-    id: &'a Option<Value>,
+    id: &'a Id,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
     #[serde(flatten)]
@@ -41,7 +46,7 @@ struct Inbox {
     /// Whether the rest of a line that was too long is still to come.
     skipping: bool,
     queue: VecDeque<Request>,
-    running: Option<(Option<Value>, Cancel)>,
+    running: Option<(Id, Cancel)>,
 }
 
 pub fn serve(session: &Session) -> Result<()> {
@@ -114,11 +119,12 @@ impl Inbox {
         if line.trim().is_empty() {
             return;
         }
-        let request = match serde_json::from_slice::<Map<String, Value>>(line) {
-            Ok(fields) if fields.len() == 1 && fields.contains_key("cancel") => return self.cancel(&fields["cancel"]),
+        let request = match serde_json::from_slice::<IndexMap<String, &RawValue>>(line) {
+            Ok(fields) if fields.len() == 1 && fields.contains_key("cancel") => return self.cancel(fields["cancel"]),
             Ok(mut fields) => Request {
-                id: fields.shift_remove("id"),
-                call: serde_json::from_value(fields.into()).map_err(|error| format!("not a request: {error}")),
+                id: fields.shift_remove("id").map(RawValue::to_owned),
+                call: Call::deserialize(MapDeserializer::new(fields.into_iter()))
+                    .map_err(|error: serde_json::Error| format!("not a request: {error}")),
             },
             Err(error) => Request { id: None, call: Err(format!("not a JSON object: {error}")) },
         };
@@ -126,9 +132,11 @@ impl Inbox {
     }
 
     /// Stops the call with this id, running or waiting. One that has already ended needs nothing.
-    fn cancel(&self, id: &Value) {
+    fn cancel(&self, id: &RawValue) {
+        // A text can be escaped in more than one way.
+        let key = |id: &RawValue| serde_json::from_str::<String>(id.get()).map_err(|_| id.get().to_owned());
         let waiting = self.queue.iter().filter_map(|request| Some((&request.id, &request.call.as_ref().ok()?.cancel)));
         let calls = self.running.iter().map(|(id, cancel)| (id, cancel)).chain(waiting);
-        calls.filter(|(known, _)| known.as_ref() == Some(id)).for_each(|(_, cancel)| cancel.cancel());
+        calls.filter(|(known, _)| known.as_deref().map(key) == Some(key(id))).for_each(|(_, cancel)| cancel.cancel());
     }
 }

@@ -41,7 +41,7 @@ fn add_mounts(mut builder: Builder, cli: &Cli) -> Result<Builder> {
         // One that is replaced is never checked, so that a flag can stand in for a mount that is broken.
         match specs.iter_mut().find(|earlier| earlier.path().trim_end_matches('/') == spec.path().trim_end_matches('/'))
         {
-            Some(earlier) => *earlier = spec,
+            Some(earlier) => earlier.replace_with(spec),
             None => specs.push(spec),
         }
     }

@@ -2,7 +2,9 @@
 
 use std::io::Write;
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
+
+use crate::vfs::path;
 
 /// Appends the name of `key`, with the bytes in `also` escaped too. The empty key is `%`.
 pub fn escape(key: &[u8], also: &[u8], name: &mut Vec<u8>) {
@@ -39,6 +41,11 @@ pub fn unescape(name: &[u8]) -> Vec<u8> {
 /// The same for a key that is text.
 pub fn key_of(name: &[u8]) -> String {
     unescape(name).to_str_lossy().into_owned()
+}
+
+/// A path of keys, each escaped just as a listing has it.
+pub fn usual_path(path: &[u8]) -> BString {
+    path::names(path).fold("/".into(), |above, name| path::join(&above, &name_of(&key_of(name))))
 }
 
 #[cfg(test)]

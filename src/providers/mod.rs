@@ -6,6 +6,8 @@
 pub mod afs;
 pub mod cache;
 #[cfg(feature = "services")]
+mod checks;
+#[cfg(feature = "services")]
 pub mod chroma;
 #[cfg(feature = "sql")]
 pub mod database;
@@ -36,7 +38,7 @@ pub mod tables;
 pub mod ui;
 #[cfg(feature = "services")]
 pub mod viking;
-mod whole;
+pub mod whole;
 
 pub use self::source::{Options, Source, SourceKind, host_path};
 pub use crate::vfs::{Connect, Lazy};
@@ -72,5 +74,5 @@ pub const KINDS: &[SourceKind] = &[
 pub(crate) fn random_id(bytes: usize) -> crate::Result<String> {
     let mut random = vec![0; bytes];
     getrandom::fill(&mut random).map_err(crate::Error::unavailable)?;
-    Ok(random.iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(data_encoding::HEXLOWER.encode(&random))
 }

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::stream::Limits;
-use crate::vfs::{Connect, Mode};
+use crate::vfs::{Connect, Mode, Policy, Spelling};
 
-/// One kind of source.
+/// One kind of source: all that is known of it before it connects.
 pub struct SourceKind {
     /// What `mount` calls it.
     pub name: &'static str,
@@ -23,6 +23,45 @@ pub struct SourceKind {
     pub default_mode: Mode,
     /// Checks the source and takes the options that it knows, with no slow work: that belongs in the [`Connect`].
     pub prepare: fn(&mut Source) -> Result<Connect>,
+    /// Whether what follows the prefix is a host path, unless it is a URL.
+    pub names_a_file: bool,
+    /// Its [`Mount::lasting`](crate::Mount::lasting).
+    pub lasting: bool,
+    /// Its [`Mount::keeps_history`](crate::Mount::keeps_history).
+    pub keeps_history: bool,
+    /// Its [`Mount::is_polled`](crate::Mount::is_polled).
+    pub is_polled: bool,
+    /// Its [`Mount::renumbers`](crate::Mount::renumbers).
+    pub renumbers: bool,
+    /// Its [`Mount::is_quick_to_walk`](crate::Mount::is_quick_to_walk).
+    pub is_quick_to_walk: bool,
+    /// The folder of its tools, if not the usual one.
+    pub tools: Option<&'static str>,
+    /// How rules are to read a path, if a file answers to several names.
+    pub spelling: Option<Spelling>,
+    /// The patterns of the unlisted files that would show what a pattern hides. It fails if nothing would hide it.
+    pub views_of: fn(&str) -> Result<Vec<String>>,
+}
+
+impl SourceKind {
+    /// What most kinds have, for the fields that a kind leaves out.
+    pub const USUAL: SourceKind = SourceKind {
+        name: "",
+        prefixes: &[],
+        summary: ("", ""),
+        settings: &[],
+        default_mode: Mode::ReadOnly,
+        prepare: |_| Err(Code::Unsupported.into()),
+        names_a_file: false,
+        lasting: true,
+        keeps_history: false,
+        is_polled: false,
+        renumbers: false,
+        is_quick_to_walk: false,
+        tools: None,
+        spelling: None,
+        views_of: |_| Ok(Vec::new()),
+    };
 }
 
 /// A source to be mounted.
@@ -37,6 +76,8 @@ pub struct Source<'a> {
     pub base: &'a Path,
     /// The namespace's limits.
     pub limits: &'a Limits,
+    /// Which of its actions may run, for a source that has another way to the same effect.
+    pub policy: &'a Policy,
     /// The mount's other settings.
     pub options: &'a mut Options,
 }
@@ -72,6 +113,13 @@ impl Options {
     pub fn insert(&mut self, key: &str, value: toml::Value, origin: &str) {
         self.settings.retain(|setting| setting.key != key);
         self.settings.push(Setting { key: key.to_owned(), value, origin: origin.to_owned() });
+    }
+
+    /// Adds the setting `key` of `other`, unless it has its own.
+    pub fn inherit(&mut self, key: &str, other: &Options) {
+        if self.settings.iter().all(|setting| setting.key != key) {
+            self.settings.extend(other.settings.iter().find(|setting| setting.key == key).cloned());
+        }
     }
 
     /// Takes the value of `key`.

@@ -187,9 +187,7 @@ impl Shared {
             let ours = self.system_mounts.iter().cloned().chain(own).filter(is_free);
             Tree::new(ours.chain(self.mounts.iter().cloned()))
         });
-        let mut fs = Fs::new(tree, &self.cwd, fds);
-        fs.umask = self.umask;
-        fs
+        Fs::new(tree, &self.cwd, fds).with_umask(self.umask)
     }
 
     /// The folder that `folder` leads to. A mount point is taken on trust, so that its mount need not connect.

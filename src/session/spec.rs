@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use indexmap::IndexMap;
 use regex::Regex;
 
 use super::{layers, locations};
 use crate::command::nearest;
 use crate::error::{Error, Result};
-use crate::providers::{self, Options, Source, SourceKind, host, host_path, store};
+use crate::providers::{self, Options, Source, SourceKind, host, host_path};
 use crate::stream::Limits;
 use crate::vfs::{Mode, Mount, Policy, Rule, Rules};
 
@@ -62,6 +63,12 @@ impl MountSpec {
         self
     }
 
+    /// Becomes `other`, but keeps its own rules and bars on actions: another source or mode must not show more.
+    pub fn replace_with(&mut self, mut other: MountSpec) {
+        ["rules", "actions", "block_actions"].iter().for_each(|key| other.options.inherit(key, &self.options));
+        *self = other;
+    }
+
     /// Where it is to be mounted.
     pub fn path(&self) -> &str {
         &self.path
@@ -83,25 +90,27 @@ impl MountSpec {
         let mode = options.take_with("mode", |text: String| layers::parse_mode(&text, &self.base))?;
         let (mode, upper) = mode.unwrap_or((kind.default_mode, None));
         let description = options.take("description")?.unwrap_or_default();
-        let rules = options.take_with("rules", |mut rules: indexmap::IndexMap<String, Rule>| {
-            let hidden = rules.iter().filter(|(_, rule)| **rule == Rule::Hidden);
-            let views = hidden.map(|(pattern, _)| views_of(kind, pattern)).collect::<Result<Vec<_>>>()?;
-            rules.extend(views.into_iter().flatten().map(|view| (view, Rule::Hidden)));
-            Rules::new(rules.iter().map(|(pattern, rule)| (pattern.as_str(), *rule)))
-        })?;
-        let tools = options.take("tools")?.or_else(|| (kind.name == "mcp").then(|| "/tools".to_owned()));
+        let rules = options.take_with("rules", |rules| compile_rules(kind, rules))?;
+        let tools = options.take("tools")?.or_else(|| kind.tools.map(String::from));
         let skills = options.take("skills")?;
         let policy = Policy {
             ceiling: options.take_with("actions", |level: String| Policy::ceiling_of(&level))?,
             allowed: options.take_list("allow_actions")?,
             blocked: options.take_list("block_actions")?,
         };
-        if kind.name != providers::memory::KIND.name || upper.is_some() {
+        if kind.lasting || upper.is_some() {
             locations::hide_own_files();
         }
-        let mut connect =
-            (kind.prepare)(&mut Source { text: &self.source, rest, mode, base: &self.base, limits, options })?;
-        let keeps_history = upper.is_some() || kind.name == store::KIND.name;
+        let mut connect = (kind.prepare)(&mut Source {
+            text: &self.source,
+            rest,
+            mode,
+            base: &self.base,
+            limits,
+            policy: &policy,
+            options,
+        })?;
+        let keeps_history = upper.is_some() || kind.keeps_history;
         let is_thrown_away = matches!(upper, Some(layers::Upper::Memory));
         let identity = || identity(kind, &self.source, rest, &self.base);
         connect = layers::add_cache(connect, options, &self.base, identity)?;
@@ -113,9 +122,11 @@ impl MountSpec {
         }
         let mut mount = Mount::lazy(&self.path, connect).with_mode(mode);
         (mount.kind, mount.source, mount.description) = (kind.name, redact(&self.written), description);
-        (mount.policy, mount.tools, mount.skills, mount.is_polled) = (policy, tools, skills, kind.name == "feed");
-        mount.keeps_history = keeps_history;
-        mount.lasting = kind.name != providers::memory::KIND.name && !is_thrown_away;
+        (mount.policy, mount.tools, mount.skills) = (policy, tools, skills);
+        (mount.is_polled, mount.is_quick_to_walk) = (kind.is_polled, kind.is_quick_to_walk);
+        // In an overlay a name is only marked as removed.
+        mount.renumbers = kind.renumbers && mode == Mode::ReadWrite;
+        (mount.keeps_history, mount.lasting) = (keeps_history, kind.lasting && !is_thrown_away);
         Ok(match rules {
             Some(rules) => mount.with_rules(rules),
             None => mount,
@@ -123,25 +134,12 @@ impl MountSpec {
     }
 }
 
-/// The patterns of the unlisted files that would show what `pattern` hides.
-fn views_of(kind: &SourceKind, pattern: &str) -> Result<Vec<String>> {
-    let name = pattern.trim_matches('/');
-    let is_anchored = pattern.trim_end_matches('/').contains('/');
-    Ok(match (kind.name, name.rsplit_once('/')) {
-        _ if pattern.starts_with('!') => Vec::new(),
-        ("doc", _) if name.split('/').any(|part| part.parse::<usize>().is_ok()) => {
-            let message = format!("'{pattern}' may name an item of an array, whose number can change");
-            return Err(Error::invalid(message).hint("hide the whole array, or write * for the number"));
-        }
-        ("git", _) if is_anchored && !name.starts_with("*/") && !name.starts_with("**/") => {
-            let message = format!("'{pattern}' names one revision, and each revision has many names");
-            return Err(Error::invalid(message).hint("write /*/PATH to hide PATH in all of them"));
-        }
-        ("git", _) => ["/*/.log", "/*/.diff", "/*/.changes"].map(String::from).to_vec(),
-        ("sqlite" | "postgres" | "mysql", Some((table, _))) => vec![format!("/{table}/rows.{{jsonl,csv}}")],
-        ("sqlite" | "postgres" | "mysql", None) if name.ends_with(".json") => vec!["rows.{jsonl,csv}".to_owned()],
-        _ => Vec::new(),
-    })
+/// Compiles a mount's rules, with more that hide whatever would show the same files.
+fn compile_rules(kind: &SourceKind, mut rules: IndexMap<String, Rule>) -> Result<Rules> {
+    let hidden = rules.iter().filter(|(pattern, rule)| **rule == Rule::Hidden && !pattern.starts_with('!'));
+    let views = hidden.map(|(pattern, _)| (kind.views_of)(pattern)).collect::<Result<Vec<_>>>()?;
+    rules.extend(views.into_iter().flatten().map(|view| (view, Rule::Hidden)));
+    Ok(Rules::new(rules.iter().map(|(pattern, rule)| (pattern.as_str(), *rule)))?.with_spelling(kind.spelling))
 }
 
 /// The kind of a source, and what follows its prefix.
@@ -166,7 +164,7 @@ pub(super) fn kind_of(source: &str) -> Result<(&'static SourceKind, &str)> {
 
 /// Whether what follows a source's prefix is a host path.
 pub(super) fn names_a_file(kind: &SourceKind, rest: &str) -> bool {
-    ["host", "store", "sqlite", "git", "doc"].contains(&kind.name) && !rest.contains("://")
+    kind.names_a_file && !rest.contains("://")
 }
 
 /// A name for a source that is the same however its path is spelt, and when its password changes.

@@ -71,7 +71,7 @@ fn manifest(fs: &Fs, name: &[u8], file: &[u8]) -> Result<String> {
 impl Agents {
     /// A view of the user's own mounts, from which no path leads back here.
     fn sources(&self) -> Result<Fs> {
-        let is_source = |mount: &Arc<Mount>| !mount.system && mount.depth == 0;
+        let is_source = |mount: &Arc<Mount>| !mount.system && !mount.is_bind();
         let mounts = self.0.upgrade().ok_or(Code::NotFound)?.mounts().into_iter().filter(is_source);
         Ok(Fs::new(Arc::new(Tree::new(mounts)), b"/", Descriptors::default()))
     }

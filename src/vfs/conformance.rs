@@ -5,7 +5,6 @@ use jiff::Timestamp;
 
 use super::{Entry, Kind, Provider, Writable, WriteMode, path};
 use crate::error::{Code, Result};
-use crate::stream::{Fd, FdKind};
 
 /// How many paths of a large source are looked at.
 const MAX_PATHS: usize = 2000;
@@ -16,8 +15,7 @@ fn expect<T>(result: Result<T>, code: Code, what: &str) {
 }
 
 fn read(provider: &dyn Provider, path: &[u8]) -> Result<Vec<u8>> {
-    let readable = provider.readable().ok_or(Code::Unsupported)?;
-    Fd::reading(readable.open(path)?, FdKind::File).input().read_all()
+    provider.input(path)?.read_all()
 }
 
 fn names(mut entries: Vec<Entry>) -> Vec<(BString, Kind)> {
@@ -70,8 +68,7 @@ fn check_entry(provider: &dyn Provider, path: &BString, entry: &Entry) -> Result
             for size in [metadata.size, entry.metadata.as_ref().and_then(|listed| listed.size)].into_iter().flatten() {
                 assert_eq!(size, bytes.len() as u64, "the size of {path}");
             }
-            let mut input =
-                Fd::reading(provider.readable().ok_or(Code::Unsupported)?.open(path)?, FdKind::File).input();
+            let mut input = provider.input(path)?;
             input.skip(bytes.len() as u64 / 2)?;
             assert!(input.read_all()? == bytes[bytes.len() / 2..], "the second half of {path}");
         }

@@ -13,7 +13,7 @@ impl Fs {
     /// What is at `path`, how it is laid out and what works on it.
     pub fn explain(&self, path: &[u8]) -> Result<String> {
         let place = self.locate(path, Follow::All)?;
-        let mut sections = vec![format!("# {}", place.path), self.summary(path)?];
+        let mut sections = vec![format!("# {}", place.path), self.showing_actions().summary(path)?];
         let mounts = self.tree().mounts();
         if mounts.iter().any(|mount| std::sync::Arc::ptr_eq(mount, &place.mount)) {
             sections.extend(self.about_mount(&place).map_err(|error| self.describe(error, path, &place))?);

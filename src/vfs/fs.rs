@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bstr::{BString, ByteSlice};
 
-use super::{Entry, Follow, Kind, Metadata, Place, Space, Tree, path};
+use super::{Entry, Follow, Kind, Metadata, Place, Space, Tree, if_present, path};
 use crate::error::{Code, Result};
 use crate::stream::parallel::Width;
 use crate::stream::{Descriptors, Fd, FdKind, Input, check};
@@ -29,6 +29,9 @@ pub struct Fs {
     cwd: Arc<[u8]>,
     /// Permission bits that new files do not get.
     pub umask: u32,
+    /// The umask that the session began with, which says nothing of what a script wants.
+    pub(super) first_umask: u32,
+    shows_actions: bool,
     /// The open descriptors, which are also the files in `/dev/fd`.
     pub fds: Descriptors,
 }
@@ -36,7 +39,25 @@ pub struct Fs {
 impl Fs {
     /// A view from `cwd`, which is taken on trust so that no mount need connect.
     pub fn new(tree: Arc<Tree>, cwd: &[u8], fds: Descriptors) -> Fs {
-        Fs { tree, cwd: path::clean(b"/", cwd).as_slice().into(), umask: 0o022, fds }
+        Fs {
+            tree,
+            cwd: path::clean(b"/", cwd).as_slice().into(),
+            umask: 0o022,
+            first_umask: 0o022,
+            shows_actions: false,
+            fds,
+        }
+    }
+
+    /// The same, beginning with another umask.
+    pub fn with_umask(self, umask: u32) -> Fs {
+        Fs { umask, first_umask: umask, ..self }
+    }
+
+    /// A view for looking around, in which `stat` finds the `.actions` of every path. In others it finds only a real
+    /// one, so that a script which tests for that name, or makes it, works as in bash.
+    pub fn showing_actions(&self) -> Fs {
+        Fs { shows_actions: true, ..self.clone() }
     }
 
     /// The mount table.
@@ -170,6 +191,9 @@ impl Fs {
         if self.tree.fifos.get(&place.path).is_some() {
             return Ok(Metadata::new(Kind::Pipe, Some(0)));
         }
+        if !self.shows_actions && place.path != self.cwd() && place.is_folder_of_actions() {
+            return Err(Code::NotFound.into());
+        }
         let Some(fd) = self.descriptor(place).transpose()? else {
             return if follow == Follow::All { place.stat_following() } else { place.stat() };
         };
@@ -185,14 +209,7 @@ impl Fs {
 
     /// Adds to a mount's own listing what only the tree knows, and sorts it.
     pub(super) fn complete_listing(&self, place: &Place, listed: Result<Vec<Entry>>) -> Result<Vec<Entry>> {
-        let mut entries = match listed {
-            Err(error)
-                if place.above_mount && matches!(error.code(), Code::NotFound | Code::NotADirectory | Code::Loop) =>
-            {
-                Vec::new()
-            }
-            listed => listed?,
-        };
+        let mut entries = if place.above_mount { if_present(listed)?.unwrap_or_default() } else { listed? };
         if place.above_mount {
             self.tree.add_mount_points(&place.path, &mut entries);
         } else if place.path == "/dev/fd" {

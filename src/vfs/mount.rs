@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use bstr::{BStr, BString, ByteSlice};
 
 use super::events::Watchers;
-use super::{Entry, Kind, Lazy, Metadata, Policy, Provider, Rule, Rules, Writable, path};
+use super::{Attributes, Entry, Kind, Lazy, Metadata, Policy, Provider, Rule, Rules, Writable, path};
 use crate::error::{Code, Error, Result};
 use crate::stream::{Content, check};
 
@@ -59,6 +59,10 @@ pub struct Mount {
     pub keeps_history: bool,
     /// Whether watching it means asking its provider for [fingerprints](Provider::fingerprints).
     pub is_polled: bool,
+    /// Whether removing a file can rename others, except during a [batch](Writable::batch).
+    pub renumbers: bool,
+    /// Whether it is quick enough to walk that a front end may do so unasked. The default is true.
+    pub is_quick_to_walk: bool,
     /// The folder in it whose tools are shown in `/.agents`, if not `/.agents/tools`.
     pub tools: Option<String>,
     /// The same for skills.
@@ -99,6 +103,8 @@ impl Mount {
             depth: 0,
             keeps_history: false,
             is_polled: false,
+            renumbers: false,
+            is_quick_to_walk: true,
             tools: None,
             skills: None,
             rules: None,
@@ -136,6 +142,11 @@ impl Mount {
     /// Its source, or its kind if it has none to show.
     pub fn label(&self) -> &str {
         if self.source.is_empty() { self.kind } else { &self.source }
+    }
+
+    /// Whether it only shows folders of other mounts.
+    pub fn is_bind(&self) -> bool {
+        self.depth > 0
     }
 
     /// Where it is mounted.
@@ -176,6 +187,10 @@ impl Mount {
 
     pub(crate) fn writable(&self, path: &[u8], folder: bool) -> Result<&dyn Writable> {
         self.changeable(path, folder)?.writable().ok_or_else(|| Code::ReadOnly.into())
+    }
+
+    pub(super) fn keeps_permissions(&self) -> bool {
+        self.provider().ok().and_then(Provider::attributes).is_some_and(Attributes::keeps_permissions)
     }
 
     pub(crate) fn stat(&self, path: &[u8]) -> Result<Metadata> {

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use super::{Access, Actions, Changes, Entry, Fingerprints, Graph, History, Index, Metadata, Place, Searchable};
 use crate::error::{Code, Error, Result};
 use crate::stream::parallel::Width;
-use crate::stream::{Content, Sink};
+use crate::stream::{Content, Fd, FdKind, Input, Sink};
 
 /// A source of files.
 pub trait Provider: Send + Sync {
@@ -62,6 +62,16 @@ pub trait Provider: Send + Sync {
     /// [`Mount::is_polled`](super::Mount::is_polled), and gives the same value until it is time to look again.
     fn fingerprints(&self) -> Result<Arc<Fingerprints>> {
         Ok(Arc::default())
+    }
+
+    /// The folder whose files the file at `path` shows in another form, as `rows.csv` shows a table's rows.
+    fn made_from(&self, _path: &[u8]) -> Option<BString> {
+        None
+    }
+
+    /// Drops what it remembers of its source, so that the next look sees the source as it is.
+    fn refresh(&self) -> Result<()> {
+        Ok(())
     }
 
     /// Reading files.
@@ -122,6 +132,21 @@ pub trait Provider: Send + Sync {
     /// Changes that wait to be applied.
     fn changes(&self) -> Option<&dyn Changes> {
         None
+    }
+}
+
+impl dyn Provider + '_ {
+    /// Opens one of its files, with no mode or rule in the way.
+    pub fn input(&self, path: &[u8]) -> Result<Input> {
+        Ok(Fd::reading(self.readable().ok_or(Code::Unsupported)?.open(path)?, FdKind::File).input())
+    }
+}
+
+/// `None` in place of a provider's error that there is nothing at a path, or that a file or a link is in the way.
+pub fn if_present<T>(found: Result<T>) -> Result<Option<T>> {
+    match found {
+        Err(error) if matches!(error.code(), Code::NotFound | Code::NotADirectory | Code::Loop) => Ok(None),
+        found => found.map(Some),
     }
 }
 
@@ -210,6 +235,11 @@ pub trait Links {
 
 /// A provider that keeps modes and times.
 pub trait Attributes {
+    /// Whether it keeps who may read and write, and not only what is executable.
+    fn keeps_permissions(&self) -> bool {
+        true
+    }
+
     /// Sets the permission bits.
     fn set_mode(&self, path: &[u8], mode: u32) -> Result<()>;
 

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
+use bstr::BString;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::path;
@@ -24,7 +25,11 @@ pub enum Rule {
 pub struct Rules {
     hidden: Gitignore,
     read_only: Gitignore,
+    spelling: Option<Spelling>,
 }
+
+/// Gives a path as a listing would spell it, for a source in which a file answers to several names.
+pub type Spelling = fn(&[u8]) -> BString;
 
 /// Says whether a path is a folder. It is asked only when a pattern that ends in `/` turns on the answer.
 type IsFolder<'a> = &'a dyn Fn() -> bool;
@@ -42,19 +47,29 @@ impl Rules {
             let escape = if pattern.starts_with('#') { "\\" } else { "" };
             builder.add_line(None, &format!("{escape}{pattern}")).map_err(bad)?;
         }
-        Ok(Rules { hidden: hidden.build().map_err(bad)?, read_only: read_only.build().map_err(bad)? })
+        Ok(Rules { hidden: hidden.build().map_err(bad)?, read_only: read_only.build().map_err(bad)?, spelling: None })
+    }
+
+    /// The same, covering every spelling of what they match.
+    pub fn with_spelling(self, spelling: Option<Spelling>) -> Rules {
+        Rules { spelling, ..self }
     }
 
     pub(crate) fn hides(&self, path: &[u8], is_folder: IsFolder) -> bool {
-        covers(&self.hidden, path, is_folder)
+        self.cover(&self.hidden, path, is_folder)
     }
 
     pub(crate) fn rule(&self, path: &[u8], is_folder: IsFolder) -> Option<Rule> {
         if self.hides(path, is_folder) {
             Some(Rule::Hidden)
         } else {
-            covers(&self.read_only, path, is_folder).then_some(Rule::ReadOnly)
+            self.cover(&self.read_only, path, is_folder).then_some(Rule::ReadOnly)
         }
+    }
+
+    fn cover(&self, patterns: &Gitignore, path: &[u8], is_folder: IsFolder) -> bool {
+        let usual = || self.spelling.map(|spell| spell(path)).filter(|usual| usual != path);
+        covers(patterns, path, is_folder) || usual().is_some_and(|usual| covers(patterns, &usual, is_folder))
     }
 }
 

@@ -9,11 +9,13 @@ use bstr::BString;
 use jiff::Timestamp;
 
 use super::{
-    Attributes, Change, Entry, Fs, Links, Metadata, Mode, Mount, Place, Provider, Readable, Tree, Writable, WriteMode,
-    path,
+    Access, Attributes, Candidate, Change, Entry, Fs, Index, Links, Metadata, Mode, Mount, Place, Provider, Readable,
+    Space, Tree, Writable, WriteMode, if_present, path,
 };
 use crate::error::{Code, Error, Result};
+use crate::stream::parallel::Width;
 use crate::stream::{Content, Descriptors, Sink};
+use crate::text::needs::Needs;
 
 /// How many binds may stand on one another. Each can double the work of a lookup.
 const MAX_DEPTH: u8 = 8;
@@ -38,6 +40,7 @@ impl Fs {
         let mut mount = Mount::new(point, Arc::new(Union(layers)))
             .with_mode(writable().next().map_or(Mode::ReadOnly, |_| Mode::ReadWrite));
         (mount.kind, mount.source, mount.lasting) = ("bind", source, writable().all(|mount| mount.lasting));
+        mount.is_quick_to_walk = false;
         mount.depth = 1 + mounts.iter().map(|mount| mount.depth).max().unwrap_or(0);
         if mount.depth > MAX_DEPTH {
             return Err(Error::invalid(format!("binds can stand only {MAX_DEPTH} deep on one another")));
@@ -71,6 +74,20 @@ impl Union {
         Err(Code::NotFound.into())
     }
 
+    /// The entries of every layer, of which the first to have a name gives it.
+    fn merged(&self, path: &[u8], list: fn(&Mount, &[u8]) -> Result<Vec<Entry>>) -> Result<Vec<Entry>> {
+        self.find(path)?.1.kind.require_folder()?;
+        let mut entries = Vec::new();
+        for layer in &self.0 {
+            let place = layer.place(path);
+            let listed = layer.fs.complete_listing(&place, list(&place.mount, place.inner()));
+            entries.extend(if_present(listed)?.into_iter().flatten());
+        }
+        entries.sort_by(|a, b| a.name.cmp(&b.name));
+        entries.dedup_by(|behind, front| behind.name == front.name);
+        Ok(entries)
+    }
+
     /// The layer that a write to `path` goes to: the one that has it, or the first that can take it.
     fn target(&self, path: &[u8]) -> Result<&Layer> {
         match self.find(path) {
@@ -100,18 +117,24 @@ impl Provider for Union {
     }
 
     fn list(&self, path: &[u8]) -> Result<Vec<Entry>> {
-        self.find(path)?.1.kind.require_folder()?;
-        let mut entries = Vec::new();
-        for layer in &self.0 {
-            let place = layer.place(path);
-            match layer.fs.complete_listing(&place, place.mount.list(place.inner())) {
-                Err(error) if matches!(error.code(), Code::NotFound | Code::NotADirectory | Code::Loop) => {}
-                listed => entries.append(&mut listed?),
-            }
-        }
-        entries.sort_by(|a, b| a.name.cmp(&b.name));
-        entries.dedup_by(|behind, front| behind.name == front.name);
-        Ok(entries)
+        self.merged(path, Mount::list)
+    }
+
+    fn list_described(&self, path: &[u8]) -> Result<Vec<Entry>> {
+        self.merged(path, Mount::list_described)
+    }
+
+    fn permits(&self, path: &[u8], access: Access) -> bool {
+        self.find(path).is_ok_and(|(layer, _)| layer.fs.permits(&path::nest(&layer.root, path), access))
+    }
+
+    fn width(&self) -> Width {
+        let widths = self.0.iter().map(|layer| layer.fs.width(&layer.root));
+        widths.max_by_key(|width| width.count()).unwrap_or(Width::Cores)
+    }
+
+    fn space(&self) -> Result<Option<Space>> {
+        self.0.first().map_or(Ok(None), |layer| layer.fs.space(&layer.root))
     }
 
     fn read_link(&self, path: &[u8]) -> Result<BString> {
@@ -145,6 +168,17 @@ impl Provider for Union {
 
     fn attributes(&self) -> Option<&dyn Attributes> {
         Some(self)
+    }
+
+    fn index(&self) -> Option<&dyn Index> {
+        Some(self)
+    }
+}
+
+impl Index for Union {
+    fn candidates(&self, folder: &[u8], needs: &Needs) -> Result<Option<Vec<Candidate>>> {
+        let [only] = &self.0[..] else { return Ok(None) };
+        only.fs.candidates(&path::nest(&only.root, folder), needs)
     }
 }
 
@@ -209,6 +243,11 @@ impl Links for Union {
 }
 
 impl Attributes for Union {
+    fn keeps_permissions(&self) -> bool {
+        let mut writable = self.0.iter().map(|layer| layer.place(b"/")).filter(|top| top.mount.mode != Mode::ReadOnly);
+        writable.next().is_none_or(|top| top.mount.keeps_permissions())
+    }
+
     fn set_mode(&self, path: &[u8], mode: u32) -> Result<()> {
         Union::change(self.find(path)?.0, path, Change::Attributes, |at| at.attributes()?.set_mode(at.inner(), mode))
     }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::events::Announcer;
 use super::fs::fd_kind;
 use super::resolve::must_be_folder;
-use super::{Attributes, Change, Follow, Fs, Links, Mode, Mount, Place, Writable, WriteMode, path};
+use super::{Attributes, Change, Follow, Fs, Links, Place, Writable, WriteMode, path};
 use crate::error::{Code, Error, Result};
 use crate::stream::{Fd, Output};
 
@@ -39,7 +39,9 @@ impl Fs {
             match place.mount.writable(place.inner(), true) {
                 _ if place.is_pinned() => Err(Code::Exists.into()),
                 Err(_) if place.stat().is_ok() => Err(Code::Exists.into()),
-                writable => writable?.mkdir(place.inner(), mode & !self.umask),
+                writable => writable.and_then(|writable| {
+                    self.check_umask(place, 0o755).and_then(|()| writable.mkdir(place.inner(), mode & !self.umask))
+                }),
             }
         })
     }
@@ -119,6 +121,7 @@ impl Fs {
         let copied = self.at(to, Follow::All, |place| match &source {
             Some(source) if same_mount(source, place).is_ok() && !must_be_folder(to) => {
                 let writable = place.mount.writable(place.inner(), false)?;
+                self.check_umask(place, 0o644)?;
                 let copied = writable.copy(source.inner(), place.inner(), mode & !self.umask)?;
                 if copied {
                     place.announce(Change::Write);
@@ -136,33 +139,15 @@ impl Fs {
 
     /// Runs `work`, letting the mount that holds `path` group its changes. `path` need not exist.
     pub fn batch<T>(&self, path: &[u8], work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let Ok(place) = self.locate(path, Follow::All) else { return work() };
-        let Ok(writable) = place.mount.writable(place.inner(), false) else { return work() };
-        let (mut work, mut done) = (Some(work), None);
-        writable.batch(&mut || {
-            done = work.take().map(|work| work());
-            Ok(())
-        })?;
-        done.unwrap_or_else(|| Err(Code::Internal.into()))
+        let place = self.locate(path, Follow::All).ok();
+        in_batches(place.as_ref().and_then(|place| place.mount.writable(place.inner(), false).ok()).as_slice(), work)
     }
 
-    /// Runs `work`, during which the items of documents' arrays keep their names when earlier ones are removed.
+    /// Runs `work`, during which files keep their names on mounts that [renumber](super::Mount::renumbers) them.
     pub fn keeping_names<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        fn nest(mounts: &[Arc<Mount>], work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-            let Some((mount, rest)) = mounts.split_first() else { return work() };
-            match mount.writable(b"/", false) {
-                Ok(writable) => writable.batch(&mut || nest(rest, &mut *work)),
-                Err(_) => nest(rest, work),
-            }
-        }
-        let mut documents = self.tree().mounts();
-        documents.retain(|mount| mount.kind == "doc" && mount.mode == Mode::ReadWrite);
-        let (mut work, mut done) = (Some(work), None);
-        nest(&documents, &mut || {
-            done = work.take().map(|work| work());
-            Ok(())
-        })?;
-        done.unwrap_or_else(|| Err(Code::Internal.into()))
+        let mounts = self.tree().mounts();
+        let renumbering = mounts.iter().filter(|mount| mount.renumbers);
+        in_batches(&Vec::from_iter(renumbering.filter_map(|mount| mount.writable(b"/", false).ok())), work)
     }
 
     /// Cuts a file to `size`, or extends it with zeros.
@@ -211,6 +196,17 @@ impl Fs {
         self.at(path, follow, |place| act(place).map(|()| place.announce(change.clone())))
     }
 
+    /// Refuses to make what a script's own umask wants private, on a mount that would give it the mode `shown`.
+    fn check_umask(&self, place: &Place, shown: u32) -> Result<()> {
+        let is_wanted = self.umask & !self.first_umask & shown != 0;
+        if !is_wanted || place.mount.system || place.mount.keeps_permissions() || place.stat().is_ok() {
+            return Ok(());
+        }
+
+        let error = Error::unsupported(format!("this mount keeps no modes, so umask {:03o} cannot apply", self.umask));
+        Err(error.hint(format!("go back to umask {:03o} to write here", self.first_umask)))
+    }
+
     fn open_to_write(&self, path: &[u8], how: WriteMode, mode: u32, read: bool) -> Result<Fd> {
         let follow = if how == WriteMode::Exclusive { Follow::AllButLast } else { Follow::All };
         self.at(path, follow, |place| {
@@ -224,6 +220,7 @@ impl Fs {
                 return Err(if how == WriteMode::Exclusive { Code::Exists } else { Code::IsADirectory }.into());
             }
             let writable = place.mount.writable(place.inner(), false)?;
+            self.check_umask(place, 0o644)?;
             let is_new = place.mount.watchers.any() && place.stat().is_err();
             let sink = writable.create(place.inner(), how, mode & !self.umask)?;
             let sink = Announcer::wrap(sink, place, is_new, how);
@@ -285,4 +282,20 @@ impl Place {
 
 fn same_mount(a: &Place, b: &Place) -> Result<()> {
     if Arc::ptr_eq(&a.mount, &b.mount) { Ok(()) } else { Err(Code::CrossMount.into()) }
+}
+
+/// Runs `work` inside a batch of each of `writables`.
+fn in_batches<T>(writables: &[&dyn Writable], work: impl FnOnce() -> Result<T>) -> Result<T> {
+    fn nest(writables: &[&dyn Writable], work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        match writables.split_first() {
+            Some((first, rest)) => first.batch(&mut || nest(rest, &mut *work)),
+            None => work(),
+        }
+    }
+    let (mut work, mut done) = (Some(work), None);
+    nest(writables, &mut || {
+        done = work.take().map(|work| work());
+        Ok(())
+    })?;
+    done.unwrap_or_else(|| Err(Code::Internal.into()))
 }

@@ -66,3 +66,10 @@ fn bad_arguments_are_named() {
     run_with("", ".actions/checksum").fails_with("'path' is required");
     run_with("", "run .actions/archive '[1]'").fails_with("neither flags nor a JSON object");
 }
+
+#[test]
+fn only_a_real_folder_named_actions_exists_for_a_script() {
+    let script = "bind /m /b; for d in . sub /b; do test -e $d/.actions || echo no; done; echo */.actions .actions/*
+        mkdir -p /tmp/d/.actions; touch /tmp/d/.actions/f; cp -r /tmp/d/. sub; test -d sub/.actions && ls /b/sub/.actions";
+    assert_eq!(run_with("", script).ok(), "no\nno\nno\n*/.actions .actions/archive .actions/checksum\nf\n");
+}

@@ -215,3 +215,12 @@ fn async_calls_stream_and_are_cancelled_by_dropping() {
         assert_eq!(session.call_async("echo next").await.stdout, "next\n");
     });
 }
+
+#[test]
+fn an_id_comes_back_as_it_was_written() {
+    for id in ["123456789012345678901234567890", "1.10", "null", r#""a""#] {
+        let reply =
+            Sandbox::new().run_with_input(&["--json", "-m", "/m:memfs"], format!(r#"{{"id": {id}, "command": ":"}}"#));
+        assert!(reply.ok().starts_with(&format!(r#"{{"id":{id},"stdout""#)));
+    }
+}

@@ -113,3 +113,37 @@ fn a_branch_that_has_moved_keeps_both_changes_or_conflicts() {
     let script = "{ echo f > feat~x/f; run feat~x/.actions/commit --message f; run feat~x/.actions/merge --branch mine; } > /dev/null";
     assert_eq!(repo.run(&format!("{script}; cat feat~x/{{f,b.txt}}")).ok(), "f\nmine\n");
 }
+
+#[test]
+fn a_branch_behaves_as_a_folder() {
+    crate::providers::compare_runs(false, |sandbox, script| {
+        let empty =
+            "git init -q -b main; git -c user.name=T -c user.email=t@example.com commit -q --allow-empty -m empty";
+        Run::of(sandbox.prepare(Command::new("sh").args(["-ec", empty])).current_dir(sandbox.path("lower"))).ok();
+        sandbox.script(&["/g:git:lower:rw"], &format!("cd main\n{script}"))
+    });
+}
+
+#[test]
+fn many_writes_make_few_objects() {
+    let repo = Repository::new();
+    let script = "mkdir /tmp/d; touch /tmp/d/{1..500}; cp -r /tmp/d main; rm main/d/1*; ls main/d | wc -l
+        for i in {1..500}; do echo $i; done > main/log; wc -l < main/log; cat main/d/499";
+    assert_eq!(repo.run(script).ok(), "389\n500\n");
+    assert!(
+        repo.host("git fsck 2> /dev/null > /dev/null; git count-objects | cut -d' ' -f1")
+            .trim()
+            .parse::<u32>()
+            .unwrap()
+            < 20
+    );
+}
+
+#[test]
+fn a_umask_that_cannot_apply_is_an_error() {
+    let repo = Repository::new();
+    for script in ["touch main/new", "mkdir main/new", "cp main/b.txt main/new"] {
+        repo.run(&format!("umask 077; {script}")).fails_with("umask 077");
+    }
+    repo.run("umask 077; echo x > main/b.txt; echo y > /tmp/y; echo z > /dev/null").ok();
+}

@@ -132,6 +132,23 @@ fn every_page_is_listed_and_half_a_reply_is_an_error() {
     check_broken_replies(over_http, "ls tools", paged);
 }
 
+#[test]
+fn a_busy_server_is_asked_again_but_a_tool_that_may_have_run_is_not() {
+    let seen = std::sync::Mutex::new(std::collections::HashSet::new());
+    let server = Mock::start(move |request| match request.json["method"].as_str() {
+        Some("tools/call") => Response::status(502),
+        Some(method @ ("initialize" | "tools/list")) if seen.lock().unwrap().insert(method.to_owned()) => {
+            Response::status(429).header("retry-after", 0)
+        }
+        _ => paged(request, Ending::Whole),
+    });
+    assert_eq!(
+        Sandbox::new().run_mount(&over_http(&server.url), "ls tools; tools/t1").fails_with("502").stdout,
+        "t1\nt2\nt3\n"
+    );
+    assert_eq!(server.requests().iter().filter(|request| request.json["method"] == "tools/call").count(), 1);
+}
+
 fn public(name: &str) -> String {
     format!("/m:mcp:node '{}/server-{name}/dist/index.js'", installed("GRASP_TEST_MCP_PACKAGES"))
 }

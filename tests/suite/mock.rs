@@ -163,6 +163,7 @@ pub fn check_conformance(kind: &SourceKind, rest: &str, settings: &[(&str, &str)
         mode: kind.default_mode,
         base: ".".as_ref(),
         limits: &limits,
+        policy: &Default::default(),
         options: &mut options,
     };
     let connect = (kind.prepare)(&mut source).unwrap();

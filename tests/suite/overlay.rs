@@ -67,7 +67,9 @@ fn an_overlay_and_a_cache_conform() {
 
 #[test]
 fn an_overlay_behaves_as_a_folder() {
-    providers::compare_with_a_folder(&|| "lower:cow=memfs".into(), true);
+    for source in ["lower:cow=memfs", "store:s.db:cow"] {
+        providers::compare_with_a_folder(&|| source.into(), true);
+    }
 }
 
 #[test]
@@ -194,4 +196,24 @@ fn a_cache_in_a_store_stands_in_for_a_source_that_is_down() {
     assert_eq!((stale.stdout, stale.exit_code), (fresh.stdout, 0));
     assert!(stale.stderr.to_string().contains("cached copy"));
     assert_eq!(call("cat edit").errors[0].kind, "unavailable");
+}
+
+#[test]
+fn a_cache_does_not_hide_a_changed_source_from_apply() {
+    let sandbox = project();
+    sandbox.write(
+        "c.toml",
+        "[[mount]]\npath = '/c'\nsource = 'src'\ncache = '5m'\nmode = 'cow'\n[[mount]]\npath = '/raw'\nsource = 'src'",
+    );
+    let script = "echo mine >> edit; echo theirs > /raw/edit; changes apply";
+    sandbox.script(&["--config=c.toml", "--admin"], script).fails_with("changed in the source");
+    assert_eq!(sandbox.read("src/edit"), "theirs\n");
+}
+
+#[test]
+fn a_large_file_is_not_taken_for_another_of_the_same_size_and_time() {
+    let sandbox = project();
+    sandbox.script(&["/w:src"], "echo a > a; echo b > b; truncate -s 65M a b; touch -d 2020-01-01 a b").ok();
+    let run = sandbox.script(&["/w:src:cow=memfs", "--admin"], "mv b a; changes; changes apply; head -1 a");
+    assert_eq!(run.ok(), "M /w/a\nD /w/b\nb\n");
 }

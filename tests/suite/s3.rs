@@ -118,6 +118,14 @@ fn every_key_has_a_path() {
 }
 
 #[test]
+fn a_hidden_folder_is_hidden_under_both_its_names() {
+    let mock = Mock::start(odd_bucket);
+    let source = format!("source = 's3://b'\nendpoint = '{}'\ncredentials = 'anonymous'", mock.url);
+    let settings = source + "\nrules = { '/both' = 'hidden' }";
+    Sandbox::new().run_mount(&settings, "cat both%2F/inner").fails_with("No such file");
+}
+
+#[test]
 fn credentials_come_from_a_profile_and_from_the_instance_only_when_asked() {
     let (mock, sandbox) = (Mock::start(odd_bucket), Sandbox::new());
     let run = |more: &str| {

@@ -20,6 +20,6 @@ pub fn unique() -> String {
 pub fn provider(text: &str, base: &Path) -> Arc<dyn Provider> {
     let mut prefixes = KINDS.iter().flat_map(|kind| kind.prefixes.iter().map(move |prefix| (kind, prefix)));
     let (kind, rest) = prefixes.find_map(|(kind, prefix)| Some((kind, text.strip_prefix(prefix)?))).unwrap();
-    let (limits, options) = (&Default::default(), &mut Options::default());
-    (kind.prepare)(&mut Source { text, rest, mode: Mode::ReadWrite, base, limits, options }).unwrap()().unwrap()
+    let (limits, policy, options) = (&Default::default(), &Default::default(), &mut Options::default());
+    (kind.prepare)(&mut Source { text, rest, mode: Mode::ReadWrite, base, limits, policy, options }).unwrap()().unwrap()
 }

@@ -195,3 +195,34 @@ fn an_endless_view_is_streamed_and_can_be_stopped() {
         head -2 v/rows.csv; timeout 0.1 sql /d 'SELECT max(n) FROM v' > /dev/null; echo $?";
     assert_eq!(Database::new(None).write(script).ok(), "n\n1\n124\n");
 }
+
+#[test]
+fn an_overlay_refuses_what_would_leave_its_changes_out() {
+    let database = Database::new(None);
+    let run = |script: &str| database.sandbox.script(&["/d:sqlite:shop.db:cow=memfs"], script);
+    for command in ["cat people/rows.csv", "cat people/rows.jsonl", "people/.actions/count", "sql /d 'select 1'"] {
+        run(&format!("{command} > /dev/null")).ok();
+        run(&format!("rm people/2.json; {command}")).fails_with("leave out the changes");
+    }
+    run("rm people/2.json; cat words/rows.csv").ok();
+    run("echo '{}' >> people/rows.jsonl").fails_with("made from others");
+}
+
+#[test]
+fn a_hidden_row_is_hidden_under_every_name() {
+    let database = Database::new(None);
+    for pattern in ["/people/1.json", "1*"] {
+        let settings = format!("source = 'sqlite:shop.db'\nrules = {{ '{pattern}' = 'hidden' }}");
+        for file in ["people/1.json", "people/1", "%70eople/1.json", "people/rows.csv", "%70eople/rows.csv"] {
+            database.sandbox.run_mount(&settings, &format!("cat {file}")).fails_with("No such file");
+        }
+        database.sandbox.run_mount(&settings, "cat people/2").ok();
+    }
+}
+
+#[test]
+fn the_rows_of_a_view_follow_a_write_at_once() {
+    let script =
+        r#"cat names/{1,2} | wc -l; echo '{"name": "A"}' > people/2.json; cat names/1.json; cat names/* | wc -l"#;
+    assert_eq!(Database::new(None).write(script).ok(), "2\n{\"name\":\"A\"}\n3\n");
+}

@@ -188,3 +188,11 @@ fn grasps_own_files_are_out_of_reach() {
         assert_ne!(run(attempt).status, 0, "{attempt}");
     }
 }
+
+#[test]
+fn a_flag_that_replaces_a_mount_keeps_its_rules() {
+    let sandbox = Sandbox::new();
+    ["d/.env", "d/open"].iter().for_each(|file| sandbox.write(file, "x\n"));
+    sandbox.write("c.toml", "[[mount]]\npath = '/m'\nsource = 'd'\nrules = { '.env' = 'hidden' }");
+    assert_eq!(sandbox.script(&["--config=c.toml", "/m/:d:ro"], "ls -A").ok(), "open\n");
+}

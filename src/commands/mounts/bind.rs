@@ -25,7 +25,7 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     let layers = match args.last_of(&[AFTER, BEFORE]) {
         Some(given) if *given.opt == AFTER => vec![&point[..], source],
         Some(_) => vec![source, &point],
-        None if cx.fs.tree().mounts().iter().any(|mount| *mount.path() == point && mount.kind != "bind") => {
+        None if cx.fs.tree().mounts().iter().any(|mount| *mount.path() == point && !mount.is_bind()) => {
             cx.require_admin("cover a whole mount").map(|()| vec![source])?
         }
         None => vec![source],

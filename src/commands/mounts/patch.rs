@@ -1,9 +1,9 @@
 //! One pending change as a patch in git's format, which `patch` reads too.
 
-use crate::error::{Code, Result};
-use crate::stream::{Fd, FdKind, Output, check};
+use crate::error::Result;
+use crate::stream::{Output, check};
 use crate::text::{diff, escape};
-use crate::vfs::{Kind, Pending, Provider};
+use crate::vfs::{Kind, Pending, Provider, if_present};
 
 const LINK_MODE: u32 = 0o120_000;
 
@@ -16,16 +16,12 @@ struct Side {
 impl Side {
     /// Folders have no place in a patch.
     fn read(provider: &dyn Provider, path: &[u8]) -> Result<Option<Side>> {
-        let metadata = match provider.stat(path) {
-            Err(error) if matches!(error.code(), Code::NotFound | Code::NotADirectory | Code::Loop) => return Ok(None),
-            found => found?,
-        };
+        let Some(metadata) = if_present(provider.stat(path))? else { return Ok(None) };
         Ok(match metadata.kind {
             Kind::Link => Some(Side { mode: LINK_MODE, bytes: provider.read_link(path)?.into() }),
             Kind::File => {
-                let content = provider.readable().ok_or(Code::Unsupported)?.open(path)?;
                 let mode = if metadata.mode & 0o100 == 0 { 0o100_644 } else { 0o100_755 };
-                Some(Side { mode, bytes: Fd::reading(content, FdKind::File).input().read_all()? })
+                Some(Side { mode, bytes: provider.input(path)?.read_all()? })
             }
             _ => None,
         })

@@ -16,7 +16,7 @@ use super::sessions::{Id, InUse};
 use super::wire::{Answer, Failure, Json, Query};
 use crate::error::Result;
 use crate::frontends::complete::Knowledge;
-use crate::stream::{Fd, FdKind, Input, check};
+use crate::stream::{Fd, Input, check};
 use crate::text::diff;
 use crate::vfs::{Fs, Kind, Mode, Mount, Pending, path};
 
@@ -197,12 +197,12 @@ async fn changes(State(app): State<App>) -> Answer<Vec<Changed>> {
 }
 
 fn diff_of(files: &Fs, mount: &Mount, change: &Pending) -> Result<Option<String>> {
-    let source = mount.provider()?.changes().and_then(|overlay| overlay.source().readable());
+    let source = mount.provider()?.changes().map(|overlay| overlay.source());
     let path = path::nest(mount.path(), &change.path);
     let old = match (change.before, source) {
-        (None, _) => Fd::null(),
-        (Some(Kind::File), Some(source)) => match source.open(&change.path) {
-            Ok(content) => Fd::reading(content, FdKind::File),
+        (None, _) => Fd::null().input(),
+        (Some(Kind::File), Some(source)) => match source.input(&change.path) {
+            Ok(input) => input,
             Err(_) => return Ok(None),
         },
         _ => return Ok(None),
@@ -212,7 +212,7 @@ fn diff_of(files: &Fs, mount: &Mount, change: &Pending) -> Result<Option<String>
         Some(Kind::File) => files.open_fd(&path)?,
         Some(_) => return Ok(None),
     };
-    let (old, new) = (start_of(old.input(), MAX_PREVIEW)?, start_of(new.input(), MAX_PREVIEW)?);
+    let (old, new) = (start_of(old, MAX_PREVIEW)?, start_of(new.input(), MAX_PREVIEW)?);
     if [&old, &new].iter().any(|(text, truncated)| *truncated || diff::is_binary(text)) {
         return Ok(None);
     }

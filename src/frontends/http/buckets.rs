@@ -18,9 +18,10 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::openfs::{self, Adapter, write_with_folders};
-use super::wire::{Answer, Failure, Json, Query, header_text, media_type};
+use super::wire::{Answer, Failure, Json, Query, header_text};
 use super::{App, guard};
 use crate::error::{Error, Result};
+use crate::providers::net::media_type;
 use crate::stream::{Input, Limit};
 use crate::vfs::{Access, Fs, Kind, path};
 

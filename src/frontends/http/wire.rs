@@ -94,21 +94,3 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
 pub fn header_text(headers: &header::HeaderMap, name: impl header::AsHeaderName) -> &str {
     headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
-
-/// The media type that a file's name suggests.
-pub fn media_type(path: &[u8]) -> &'static str {
-    let extension = path.rsplit(|&byte| byte == b'.').next().unwrap_or_default().to_ascii_lowercase();
-    match extension.as_slice() {
-        b"txt" | b"log" => "text/plain",
-        b"md" => "text/markdown",
-        b"csv" => "text/csv",
-        b"html" | b"htm" => "text/html",
-        b"json" => "application/json",
-        b"yaml" | b"yml" => "application/yaml",
-        b"pdf" => "application/pdf",
-        b"svg" => "image/svg+xml",
-        b"png" => "image/png",
-        b"jpg" | b"jpeg" => "image/jpeg",
-        _ => "application/octet-stream",
-    }
-}

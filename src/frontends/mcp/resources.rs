@@ -11,8 +11,6 @@ use crate::vfs::{Fs, Kind, path};
 const PAGE: usize = 500;
 /// A resource travels whole in one message.
 const MAX_SIZE: u64 = 16 << 20;
-/// Mounts that are cheap to walk. Of the others only the top folder is listed, and the template reaches the rest.
-const WALKED: [&str; 5] = ["host", "memfs", "store", "doc", "custom"];
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
 pub fn template() -> ResourceTemplate {
@@ -39,7 +37,8 @@ pub fn list(files: &Fs, cursor: Option<&str>) -> Result<ListResourcesResult> {
         let Ok(step) = step else { continue };
         let mount = mounts.iter().find(|mount| mount.path() == step.path);
         let is_new = path::names(&step.path).gt(path::names(&after));
-        let is_opaque = mount.is_some_and(|mount| mount.system || !WALKED.contains(&mount.kind));
+        // Of these only the top folder is listed, and the template reaches the rest.
+        let is_opaque = mount.is_some_and(|mount| mount.system || !mount.is_quick_to_walk);
         if is_opaque || !is_new && step.depth > 0 && path::within(&after, &step.path).is_none() {
             walk.skip_folder();
         }

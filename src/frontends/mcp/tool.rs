@@ -3,6 +3,7 @@
 use rmcp::model::{CallToolResult, ContentBlock, Tool, ToolAnnotations};
 use serde_json::json;
 
+use crate::providers::mcp;
 use crate::session::Reply;
 use crate::vfs::{Fs, Mode};
 
@@ -32,7 +33,7 @@ pub fn describe(files: &Fs) -> Tool {
         "required": ["command"],
     });
     let annotations = ToolAnnotations::new()
-        .read_only(mounts.iter().all(|mount| mount.mode == Mode::ReadOnly && mount.kind != "mcp"))
+        .read_only(mounts.iter().all(|mount| mount.mode == Mode::ReadOnly && mount.kind != mcp::KIND.name))
         .destructive(mounts.iter().any(|mount| mount.mode == Mode::ReadWrite));
     Tool::new(NAME, text + "/tmp (scratch)\n" + EXTRAS, rmcp::model::object(schema)).with_annotations(annotations)
 }

@@ -45,12 +45,13 @@ pub struct Client {
     fids: Mutex<HashMap<u32, Arc<Fid>>>,
     /// The fids that are open for writing.
     writing: Mutex<HashSet<u32>>,
+    /// Those that are open at all. A client may hold many more that are not.
+    opened: Mutex<HashSet<u32>>,
 }
 
 impl Client {
     pub fn new(service: Arc<Service>, needs_token: bool) -> Client {
-        let mut files = service.files.clone();
-        files.umask = 0;
+        let files = service.files.clone().with_umask(0);
         let (is_attached, message_size) = (false.into(), (*MESSAGE_SIZES.end()).into());
         Client {
             service,
@@ -60,6 +61,7 @@ impl Client {
             message_size,
             fids: Mutex::default(),
             writing: Mutex::default(),
+            opened: Mutex::default(),
         }
     }
 
@@ -102,6 +104,7 @@ impl Client {
 
     fn close_all(&self) -> Result<()> {
         self.writing.lock().clear();
+        self.opened.lock().clear();
         let fids = std::mem::take(&mut *self.fids.lock());
         fids.values().map(|fid| fid.close()).fold(Ok(()), Result::and)
     }
@@ -235,6 +238,7 @@ impl Client {
         let is_folder = mode.is_none() && self.files.stat(&path)?.is_folder();
         if writes || !is_folder {
             fid.open(&self.files, &path, flags, mode)?;
+            self.opened.lock().insert(number);
         }
         if writes {
             self.writing.lock().insert(number);
@@ -247,8 +251,7 @@ impl Client {
 
     /// Makes this client's writes at or below `path` visible, before it looks there.
     fn settle(&self, path: &[u8]) -> Result<()> {
-        let writing: Vec<u32> = self.writing.lock().iter().copied().collect();
-        for fid in writing.into_iter().filter_map(|number| self.fid(number).ok()) {
+        for fid in self.those(&self.writing) {
             if path::within(&fid.path(), path).is_some() && fid.settle()? {
                 self.forget_contents(&fid.path());
             }
@@ -257,12 +260,18 @@ impl Client {
     }
 
     fn forget_contents(&self, path: &[u8]) {
-        self.fids.lock().values().filter(|fid| *fid.path.lock() == path).for_each(|fid| fid.forget_contents());
+        self.those(&self.opened).filter(|fid| *fid.path.lock() == path).for_each(|fid| fid.forget_contents());
+    }
+
+    fn those(&self, numbers: &Mutex<HashSet<u32>>) -> impl Iterator<Item = Arc<Fid>> {
+        let numbers: Vec<u32> = numbers.lock().iter().copied().collect();
+        numbers.into_iter().filter_map(|number| self.fid(number).ok())
     }
 
     fn clunk(&self, number: u32) -> Result<()> {
         let fid = self.fids.lock().remove(&number).ok_or(Code::BadDescriptor)?;
         let closed = fid.close();
+        self.opened.lock().remove(&number);
         if self.writing.lock().remove(&number) {
             self.forget_contents(&fid.path());
         }
@@ -339,7 +348,8 @@ impl Client {
             open.listing = dots.into_iter().chain(self.files.list_described(&folder)?).collect();
         }
         let mut entries = Reply::default();
-        for (next, entry) in (1..).zip(&open.listing).skip(offset.try_into().unwrap_or(usize::MAX)) {
+        let rest = usize::try_from(offset).ok().and_then(|offset| open.listing.get(offset..)).unwrap_or_default();
+        for (entry, next) in rest.iter().zip(offset.saturating_add(1)..) {
             // One that has gone, or is a mount that is down, fails when it is looked at.
             let known =
                 entry.metadata.as_deref().cloned().or_else(|| self.files.lstat(&step(fid, &folder, &entry.name)).ok());

@@ -45,8 +45,7 @@ pub fn run(cli: &Cli, namespace: Namespace) -> Result<()> {
     let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
     let whole = namespace.files();
     let mounts = whole.tree().mounts().into_iter().filter(|mount| !mount.system);
-    let mut files = Fs::new(Arc::new(Tree::new(mounts)), b"/", Descriptors::default());
-    files.umask = whole.umask;
+    let files = Fs::new(Arc::new(Tree::new(mounts)), b"/", Descriptors::default()).with_umask(whole.umask);
     let token = (!cli.no_auth).then(Token::from_environment).transpose()?;
     let service = Service { cli: cli.clone(), namespace, files, token, stopping: watch::Sender::new(false) };
     net::runtime()?.block_on(serve(Arc::new(service)))

@@ -31,6 +31,8 @@ pub const KIND: SourceKind = SourceKind {
         let client = Arc::new(Client::new(source.rest, source.options.take("token")?)?);
         Ok(Box::new(move || Ok(Arc::new(Afs(client.clone())))))
     },
+
+    ..SourceKind::USUAL
 };
 
 /// Entries asked for at a time.

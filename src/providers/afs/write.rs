@@ -1,8 +1,6 @@
 //! Changing an AFS server's tree. It makes missing folders by itself, so each change first checks what a system
 //! call would.
 
-use std::sync::Arc;
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bstr::{BString, ByteSlice};
@@ -10,9 +8,10 @@ use serde_json::json;
 
 use super::{Afs, Client};
 use crate::error::{Code, Error, Result};
+use crate::providers::checks::{check_move, occupant};
 use crate::providers::net::Retry;
-use crate::providers::net::buffered::{check_move, occupant};
-use crate::stream::{Limit, Sink};
+use crate::providers::whole::{self, Whole};
+use crate::stream::Sink;
 use crate::vfs::{Kind, Provider, Writable, WriteMode, path};
 
 /// Bytes sent in one request. Even with every byte escaped, that is within AFS's bound of 10 MiB.
@@ -64,23 +63,22 @@ fn temporary_in(folder: &[u8]) -> BString {
 }
 
 impl Writable for Afs {
-    fn create(&self, path: &[u8], how: WriteMode, _mode: u32) -> Result<Box<dyn Sink>> {
-        let present = occupant(self, path)?.map(|metadata| metadata.kind);
-        match (how, present) {
-            (WriteMode::Exclusive, Some(_)) => return Err(Code::Exists.into()),
-            (_, present) => present.map_or(Ok(()), Kind::require_file)?,
+    fn create(&self, path: &[u8], mut how: WriteMode, _mode: u32) -> Result<Box<dyn Sink>> {
+        let mut present = occupant(self, path)?.map(|metadata| metadata.kind);
+        // Only the server can tell which of two came first.
+        if how == WriteMode::Exclusive && present.is_none() {
+            self.0.write(path, b"", "create")?;
+            (how, present) = (WriteMode::Append, Some(Kind::File));
         }
-        let mut upload =
-            Upload { client: self.0.clone(), path: path.into(), how, data: Vec::new(), position: 0, is_dirty: false };
-        match (how, present) {
-            (WriteMode::Replace, _) => upload.is_dirty = true,
-            (WriteMode::Exclusive, _) => self.0.write(path, b"", "create")?,
-            (WriteMode::Truncate, _) => self.0.write(path, b"", "replace")?,
-            (_, None) => self.0.write(path, b"", "append")?,
-            (WriteMode::Update, Some(_)) => upload.data = self.contents(path)?,
-            (WriteMode::Append, Some(_)) => {}
-        }
-        Ok(Box::new(upload))
+        let ((reader, read), (writer, written)) = [(); 2].map(|()| (self.0.clone(), BString::from(path))).into();
+        let save = move |bytes: &[u8], append: bool| match append {
+            true if bytes.is_empty() => writer.write(&written, bytes, "append"),
+            true => writer.append(&written, bytes),
+            false => writer.replace(&written, bytes),
+        };
+        Ok(Whole::as_it_goes(how, present, move || Afs(reader.clone()).contents(&read), save)?
+            .in_pieces(PIECE)
+            .begun()?)
     }
 
     /// AFS has no call for it, but a folder that is made for a file outlasts the file.
@@ -116,70 +114,12 @@ impl Writable for Afs {
     }
 
     fn truncate(&self, path: &[u8], size: u64) -> Result<()> {
-        let (mut data, size) = (self.contents(path)?, size.try_into().unwrap_or(usize::MAX));
-        Limit::Memory.check(size)?;
-        data.resize(size, 0);
+        let mut data = self.contents(path)?;
+        whole::resize(&mut data, size)?;
         self.0.replace(path, &data)
     }
 
     fn remove_tree(&self, path: &[u8]) -> Result<bool> {
         self.0.delete(path, true).map(|()| true)
-    }
-}
-
-/// A file being written. `data` is all of it when it is replaced or updated, and otherwise what is yet to be appended.
-struct Upload {
-    client: Arc<Client>,
-    path: BString,
-    how: WriteMode,
-    data: Vec<u8>,
-    position: usize,
-    is_dirty: bool,
-}
-
-impl Upload {
-    fn is_whole(&self) -> bool {
-        matches!(self.how, WriteMode::Replace | WriteMode::Update)
-    }
-
-    fn send(&mut self) -> Result<()> {
-        match std::mem::take(&mut self.is_dirty) {
-            false => Ok(()),
-            true if self.is_whole() => self.client.replace(&self.path, &self.data),
-            true => {
-                self.position = 0;
-                self.client.append(&self.path, &std::mem::take(&mut self.data))
-            }
-        }
-    }
-}
-
-impl Sink for Upload {
-    fn write(&mut self, data: &[u8]) -> Result<()> {
-        let end = self.position.saturating_add(data.len());
-        Limit::Memory.check(end)?;
-        self.data.resize(self.data.len().max(end), 0);
-        self.data[self.position..end].copy_from_slice(data);
-        (self.position, self.is_dirty) = (end, true);
-        // After an ASCII byte no character is cut in two.
-        let is_due = !self.is_whole() && end >= PIECE && data.last().is_some_and(u8::is_ascii);
-        if is_due { self.send() } else { Ok(()) }
-    }
-
-    fn seek(&mut self, offset: u64) -> Result<()> {
-        if !self.is_whole() {
-            self.send()?;
-            (self.data, self.how) = (Afs(self.client.clone()).contents(&self.path)?, WriteMode::Update);
-        }
-        self.position = offset.try_into().unwrap_or(usize::MAX);
-        Ok(())
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        if self.how == WriteMode::Replace { Ok(()) } else { self.send() }
-    }
-
-    fn close(&mut self) -> Result<()> {
-        self.send()
     }
 }

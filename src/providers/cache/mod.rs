@@ -18,8 +18,8 @@ use crate::error::{Code, Error, Result};
 use crate::stream::parallel::Width;
 use crate::stream::{Content, Source, Task};
 use crate::vfs::{
-    Action, Actions, Arguments, Attributes, Entry, Fingerprints, Links, Metadata, Outcome, Provider, Readable, Scan,
-    Searchable, Statements, Writable, differences, path,
+    Access, Action, Actions, Arguments, Attributes, Entry, Fingerprints, Index, Links, Metadata, Outcome, Provider,
+    Readable, Scan, Searchable, Space, Statements, Writable, differences, path,
 };
 
 /// A larger file is read from the source each time.
@@ -100,15 +100,29 @@ impl Provider for Cache {
     }
 
     fn list(&self, path: &[u8]) -> Result<Vec<Entry>> {
-        let fetch = |source: &dyn Provider| {
+        self.through(Aspect::Listing, path, Value::entries, |source| {
             source.list(path).and_then(|entries| self.remember_listing(path, &entries).map(|()| entries))
-        };
-        self.through(
+        })
+    }
+
+    fn list_described(&self, path: &[u8]) -> Result<Vec<Entry>> {
+        // Some sources describe all that they list.
+        let is_described = |entries: &Vec<Entry>| entries.iter().all(|entry| entry.metadata.is_some());
+        let listed = self.through(
             Aspect::Listing,
             path,
-            |value| if let Value::Listing(known) = value { Some(known.clone()) } else { None },
-            fetch,
-        )
+            |value| value.entries().filter(is_described),
+            |_| {
+                self.through(Aspect::Described, path, Value::entries, |source| {
+                    let entries = source.list_described(path)?;
+                    if !is_described(&entries) {
+                        self.shelf.put(Aspect::Described, path, Value::Listing(entries.clone()))?;
+                    }
+                    self.remember_listing(path, &entries).map(|()| entries)
+                })
+            },
+        );
+        listed.or_else(|error| if error.code() == Code::Unavailable { self.list(path) } else { Err(error) })
     }
 
     /// A walk of what has been listed lately goes by the listings.
@@ -147,6 +161,27 @@ impl Provider for Cache {
             differences(&old, &new).try_for_each(|(_, path)| self.shelf.forget(path))?;
         }
         Ok(new)
+    }
+
+    fn permits(&self, path: &[u8], access: Access) -> bool {
+        self.source.connected().is_none_or(|source| source.permits(path, access))
+    }
+
+    fn space(&self) -> Result<Option<Space>> {
+        self.source.get()?.space()
+    }
+
+    fn made_from(&self, path: &[u8]) -> Option<BString> {
+        self.source.get().ok()?.made_from(path)
+    }
+
+    fn refresh(&self) -> Result<()> {
+        self.source.get()?.refresh().and_then(|()| self.shelf.forget(b"/"))
+    }
+
+    /// One question to the source costs less than a fetch of each file, unless they are wanted for when it is down.
+    fn index(&self) -> Option<&dyn Index> {
+        if self.shelf.is_lasting() { None } else { self.source.get().ok()?.index() }
     }
 
     fn readable(&self) -> Option<&dyn Readable> {

@@ -20,6 +20,8 @@ pub enum Aspect {
     Metadata,
     Listing,
     Contents,
+    /// A listing with as much metadata as the source would give, which was not all.
+    Described,
 }
 
 #[derive(Clone)]
@@ -32,6 +34,10 @@ pub enum Value {
 type StoredEntry = (Vec<u8>, Kind, Option<Box<Metadata>>);
 
 impl Value {
+    pub fn entries(&self) -> Option<Vec<Entry>> {
+        if let Value::Listing(entries) = self { Some(entries.clone()) } else { None }
+    }
+
     fn size(&self) -> usize {
         OVERHEAD
             + match self {
@@ -56,7 +62,7 @@ impl Value {
         let entry = |(name, kind, metadata): StoredEntry| Entry { name: name.into(), kind, metadata };
         Some(match aspect {
             Aspect::Metadata => Value::Metadata(serde_json::from_slice(&data).ok()?),
-            Aspect::Listing => {
+            Aspect::Listing | Aspect::Described => {
                 Value::Listing(serde_json::from_slice::<Vec<_>>(&data).ok()?.into_iter().map(entry).collect())
             }
             Aspect::Contents => Value::Contents(Arc::new(data)),

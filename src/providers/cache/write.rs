@@ -68,6 +68,10 @@ impl Links for Cache {
 }
 
 impl Attributes for Cache {
+    fn keeps_permissions(&self) -> bool {
+        self.source.get().ok().and_then(Provider::attributes).is_none_or(Attributes::keeps_permissions)
+    }
+
     fn set_mode(&self, path: &[u8], mode: u32) -> Result<()> {
         self.change(&[path], |source| Some(source.attributes()?.set_mode(path, mode)))
     }

@@ -41,6 +41,8 @@ pub const KIND: SourceKind = SourceKind {
     ],
     default_mode: Mode::ReadOnly,
     prepare,
+
+    ..SourceKind::USUAL
 };
 
 /// The record in which OpenFS lists a collection's files.
@@ -159,6 +161,10 @@ impl Provider for Chroma {
         ))
     }
 
+    fn refresh(&self) -> Result<()> {
+        self.0.files.expire()
+    }
+
     fn readable(&self) -> Option<&dyn Readable> {
         Some(self)
     }
@@ -176,9 +182,15 @@ impl Provider for Chroma {
     }
 }
 
+impl Chroma {
+    fn contents(&self, path: &[u8]) -> Result<String> {
+        let chunks = self.0.chunks(self.0.files()?.file(path)?, &["documents"])?;
+        if chunks.is_empty() { Err(Code::NotFound.into()) } else { Ok(joined(&chunks)) }
+    }
+}
+
 impl Readable for Chroma {
     fn open(&self, path: &[u8]) -> Result<Content> {
-        let chunks = self.0.chunks(self.0.files()?.file(path)?, &["documents"])?;
-        if chunks.is_empty() { Err(Code::NotFound.into()) } else { Ok(joined(&chunks).into()) }
+        self.contents(path).map(Content::from)
     }
 }

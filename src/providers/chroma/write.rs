@@ -8,7 +8,8 @@ use serde_json::{Map, Value, json};
 use super::collection::Record;
 use super::{Chroma, Key, PATH_TREE, Shared, joined};
 use crate::error::{Code, Error, Result};
-use crate::providers::net::buffered::{Buffered, check_move, occupant};
+use crate::providers::checks::{check_move, occupant};
+use crate::providers::whole::Whole;
 use crate::stream::{Progress, Sink, lock};
 use crate::vfs::{Kind, Metadata, Provider, Writable, WriteMode, path};
 
@@ -144,8 +145,13 @@ impl Shared {
 
 impl Writable for Chroma {
     fn create(&self, path: &[u8], how: WriteMode, _mode: u32) -> Result<Box<dyn Sink>> {
-        let (shared, file) = (self.0.clone(), BString::from(path));
-        Buffered::open(occupant(self, path)?, how, move |bytes, append| shared.write(&file, bytes, append))
+        let ((reader, read), (writer, written)) = [(); 2].map(|()| (self.clone(), BString::from(path))).into();
+        Ok(Whole::as_it_goes(
+            how,
+            occupant(self, path)?.map(|found| found.kind),
+            move || reader.contents(&read).map(String::into_bytes),
+            move |bytes, append| writer.0.write(&written, bytes, append),
+        )?)
     }
 
     fn mkdir(&self, path: &[u8], _mode: u32) -> Result<()> {

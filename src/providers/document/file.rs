@@ -23,13 +23,14 @@ pub struct File {
 }
 
 pub struct Loaded {
-    pub root: Node,
+    pub root: Arc<Node>,
     pub modified: Timestamp,
     /// With no byte-order mark, and with line feeds if it had CRLF throughout.
     text: String,
     marked: Option<&'static Encoding>,
     is_crlf: bool,
-    stamp: [i64; 4],
+    /// `None` for what has just been written, which spares only the parsing.
+    stamp: Option<[i64; 4]>,
 }
 
 fn stamp(metadata: &Metadata) -> [i64; 4] {
@@ -42,10 +43,14 @@ impl File {
     }
 
     pub fn load(&self) -> Result<Arc<Loaded>> {
+        self.read(true)
+    }
+
+    fn read(&self, trusts_stamp: bool) -> Result<Arc<Loaded>> {
         let unreadable =
             |error| Error::unavailable(format!("cannot read {}: {}", self.path.display(), Error::from(error)));
         let (mut last, metadata) = (lock(&self.last)?, fs::metadata(&self.path).map_err(unreadable)?);
-        if let Some(loaded) = last.as_ref().filter(|loaded| loaded.stamp == stamp(&metadata)) {
+        if let Some(loaded) = last.as_ref().filter(|loaded| trusts_stamp && loaded.stamp == Some(stamp(&metadata))) {
             return Ok(loaded.clone());
         }
         Limit::String.check(metadata.len() as usize)?;
@@ -56,13 +61,16 @@ impl File {
         }
         let is_crlf = text.contains('\n') && text.matches('\n').count() == text.matches("\r\n").count();
         let text = if is_crlf { text.replace("\r\n", "\n") } else { text.into_owned() };
-        let root = (self.format.parse)(&text)?;
+        let known = last.as_ref().filter(|loaded| loaded.text == text).map(|loaded| loaded.root.clone());
+        let root = known.map_or_else(|| (self.format.parse)(&text).map(Arc::new), Ok)?;
         if root.contents().is_some() {
             return Err(Error::invalid("the document is a single value, with no keys or items to show"));
         }
         let modified = Timestamp::new(metadata.mtime(), metadata.mtime_nsec() as i32).unwrap_or_default();
         let marked = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
-        Ok(last.insert(Arc::new(Loaded { root, modified, text, marked, is_crlf, stamp: stamp(&metadata) })).clone())
+        Ok(last
+            .insert(Arc::new(Loaded { root, modified, text, marked, is_crlf, stamp: Some(stamp(&metadata)) }))
+            .clone())
     }
 
     /// Makes all the edits that `plan` gives for the document as it now is, or none.
@@ -75,9 +83,8 @@ impl File {
             sleep(Duration::from_millis(1))?;
         }
         // Another process may have made a file of the same size and inode within one tick of the clock.
-        *lock(&self.last)? = None;
-        let old = self.load()?;
-        let (mut text, mut root) = (old.text.clone(), old.root.clone());
+        let old = self.read(false)?;
+        let (mut text, mut root) = (old.text.clone(), Node::clone(&old.root));
         for (steps, edit) in plan(&old.root)? {
             if matches!(&edit, Edit::Set(new) if root.find(&steps).is_ok_and(|old| old == new)) {
                 continue;
@@ -85,20 +92,19 @@ impl File {
             root.apply(&steps, &edit)?;
             text = (self.format.edit)(&text, &steps, &edit)?;
         }
-        if text == old.text && root == old.root {
+        if text == old.text && root == *old.root {
             return Ok(());
-        } else if !(self.format.parse)(&text).is_ok_and(|again| again == root) {
-            return Err(cannot_keep());
         }
+        let root = (self.format.parse)(&text).ok().filter(|again| *again == root).ok_or_else(cannot_keep)?.into();
         rustix::fs::access(&path, rustix::fs::Access::WRITE_OK)?;
         let (mut new, before) = (tempfile::NamedTempFile::new_in(folder)?, fs::metadata(&path)?);
-        new.write_all(&old.encode(text))?;
+        new.write_all(&old.encode(text.clone()))?;
         // Only root can give a file away, and for anybody else the file is most likely their own.
         let _ = std::os::unix::fs::fchown(new.as_file(), Some(before.uid()), Some(before.gid()));
         new.as_file().set_permissions(before.permissions())?;
         new.as_file().sync_data()?;
         new.persist(&path).map_err(|failure| failure.error)?;
-        *self.last.lock() = None;
+        *self.last.lock() = Some(Arc::new(Loaded { root, text, stamp: None, ..*old }));
         Ok(())
     }
 }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use self::file::File;
 use self::tree::{Edit, Node, Step};
-use super::escape::name_of;
+use super::escape::{name_of, usual_path};
 use super::{Connect, Source, SourceKind, host_path};
 use crate::error::{Code, Error, Result};
 use crate::stream::Content;
@@ -30,6 +30,12 @@ pub const KIND: SourceKind = SourceKind {
     settings: &[("format", "json, yaml or toml, where the file's extension does not say")],
     default_mode: Mode::ReadOnly,
     prepare,
+    names_a_file: true,
+    renumbers: true,
+    is_quick_to_walk: true,
+    spelling: Some(usual_path),
+    views_of,
+    ..SourceKind::USUAL
 };
 
 /// A language of documents.
@@ -61,6 +67,15 @@ fn prepare(source: &mut Source) -> Result<Connect> {
         file.load()?;
         Ok(Arc::new(Document { file, removals: Arc::default() }))
     }))
+}
+
+/// Nothing else shows a value, but the number of an item can come to name another.
+fn views_of(pattern: &str) -> Result<Vec<String>> {
+    if pattern.split('/').any(|part| part.parse::<usize>().is_ok()) {
+        let message = format!("'{pattern}' may name an item of an array, whose number can change");
+        return Err(Error::invalid(message).hint("hide the whole array, or write * for the number"));
+    }
+    Ok(Vec::new())
 }
 
 #[derive(Clone)]

@@ -8,31 +8,39 @@ use super::tree::{Edit, Node, Step, Type};
 use super::{Document, json};
 use crate::error::{Code, Error, Result};
 use crate::providers::escape::{key_of, name_of};
-use crate::providers::whole::{self, Saving};
+use crate::providers::whole::Whole;
 use crate::stream::Sink;
 use crate::vfs::{Kind, Writable, WriteMode, path};
 
 /// Removing an item moves the later ones down. Until the command ends they keep their names, or `rm list/0 list/1`
 /// would take the wrong one.
 #[derive(Default)]
-pub struct Removals(Mutex<Option<HashMap<BString, Vec<usize>>>>);
+pub struct Removals(Mutex<Gone>);
+
+#[derive(Default)]
+struct Gone {
+    /// How many batches are running, of any session.
+    batches: usize,
+    /// The names that have gone from each array, in order.
+    names: HashMap<BString, Vec<usize>>,
+}
 
 impl Removals {
     /// The names of the items of the array at `folder`, in order and without end.
     pub fn names(&self, folder: &[u8]) -> impl Iterator<Item = usize> + use<> {
-        let gone = self.0.lock().as_ref().and_then(|all| all.get(folder).cloned()).unwrap_or_default();
+        let gone = self.0.lock().names.get(folder).cloned().unwrap_or_default();
         (0..).filter(move |name| gone.binary_search(name).is_err())
     }
 
     fn index(&self, folder: &[u8], name: usize) -> Option<usize> {
-        let all = self.0.lock();
-        let gone = all.as_ref().and_then(|all| all.get(folder));
-        gone.map_or(Some(0), |gone| gone.binary_search(&name).err()).map(|before| name - before)
+        let before = self.0.lock().names.get(folder).map_or(Some(0), |gone| gone.binary_search(&name).err());
+        before.map(|before| name - before)
     }
 
     fn note(&self, path: &[u8]) {
-        if let (Some(all), Some(name)) = (self.0.lock().as_mut(), number(path::file_name(path))) {
-            let gone = all.entry(path::parent(path).into()).or_default();
+        let mut all = self.0.lock();
+        if let Some(name) = number(path::file_name(path)).filter(|_| all.batches > 0) {
+            let gone = all.names.entry(path::parent(path).into()).or_default();
             gone.insert(gone.partition_point(|&other| other < name), name);
         }
     }
@@ -112,9 +120,7 @@ impl Writable for Document {
         let old = loaded.root.find(&self.steps(&loaded.root, path)?).ok();
         let old = old.map(|node| node.contents().map(String::into_bytes).ok_or(Code::IsADirectory)).transpose()?;
         let (document, path) = (self.clone(), path.to_vec());
-        whole::open(how, old, Saving::AtClose, move |contents| {
-            document.change(&path, |old| value_of(contents, old).map(Edit::Set))
-        })
+        Whole::at_close(how, old, move |contents| document.change(&path, |old| value_of(contents, old).map(Edit::Set)))
     }
 
     fn mkdir(&self, path: &[u8], _mode: u32) -> Result<()> {
@@ -171,12 +177,13 @@ impl Writable for Document {
     }
 
     fn batch(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        if self.removals.0.lock().is_some() {
-            return work();
-        }
-        *self.removals.0.lock() = Some(HashMap::default());
+        self.removals.0.lock().batches += 1;
         let done = crate::stream::contain_panic(work);
-        *self.removals.0.lock() = None;
+        let mut gone = self.removals.0.lock();
+        gone.batches -= 1;
+        if gone.batches == 0 {
+            gone.names.clear();
+        }
         done
     }
 }

@@ -34,6 +34,8 @@ pub const KIND: SourceKind = SourceKind {
     ],
     default_mode: Mode::ReadOnly,
     prepare,
+    is_polled: true,
+    ..SourceKind::USUAL
 };
 
 const DEFAULT_POLL: Duration = Duration::from_secs(300);

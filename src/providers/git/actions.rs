@@ -4,16 +4,16 @@
 //! next commit would undo it unseen. What is meant for `NAME` then goes to the branch `grasp/NAME`.
 
 use bstr::ByteSlice;
-use gix::{ObjectId, Repository};
+use gix::ObjectId;
 use serde_json::{Value, json};
 
-use super::revision::{BRANCHES, Revision, pending_ref, signature, swap, target, tree_of, write_commit};
+use super::revision::{BRANCHES, Revision, branch_of, pending_ref, signature, swap, target, tree_of, write_commit};
 use super::trees::{self, Item};
 use super::views::{differences, patch};
-use super::write::branch_of;
-use super::{Git, split};
+
+use super::{Git, Repository, split};
 use crate::error::{Code, Error, Result};
-use crate::stream::{Task, lock};
+use crate::stream::Task;
 use crate::vfs::{Action, Actions, Arguments, Outcome, Severity, path};
 
 impl Actions for Git {
@@ -47,7 +47,7 @@ impl Actions for Git {
     }
 
     fn run(&self, path: &[u8], action: &Action, arguments: &Arguments) -> Result<Outcome> {
-        let _turn = lock(&self.writing)?;
+        let _turn = self.settled()?;
         let data = self.with(|repo| {
             let call = Call { repo, here: Revision::find(repo, path::file_name(path))?, arguments };
             match action.name.as_str() {

@@ -1,9 +1,11 @@
 //! `git:`: every branch, tag and commit of a repository as a tree, with no checkout.
 //!
-//! `revision` finds commits, `trees` reads and rewrites trees, `views` are the log and the diffs, `write` keeps what has
-//! been written until `actions` commit it. Only objects and refs are used, so no hook, filter or driver ever runs.
+//! `revision` finds commits, `trees` reads and rewrites trees, `views` are the log and the diffs, `write` and `draft`
+//! keep what has been written until `actions` commit it. Only objects and refs are used, so no hook, filter or driver
+//! ever runs.
 
 mod actions;
+mod draft;
 mod revision;
 mod trees;
 mod views;
@@ -13,16 +15,17 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bstr::{BString, ByteSlice};
+use gix::ThreadSafeRepository;
 use gix::objs::tree::EntryKind;
-use gix::{Repository, ThreadSafeRepository};
 use parking_lot::Mutex;
 
+use self::draft::{Draft, Unsaved};
 use self::revision::Revision;
-use self::trees::Item;
+use self::trees::{Decoded, Item};
 use self::views::View;
 use super::{Connect, Source, SourceKind, host_path};
 use crate::error::{Code, Error, Result};
-use crate::stream::Content;
+use crate::stream::{Content, lock};
 use crate::vfs::{Actions, Attributes, Entry, Kind, Metadata, Mode, Provider, Readable, Writable, path};
 
 /// `git:DIR`.
@@ -33,6 +36,9 @@ pub const KIND: SourceKind = SourceKind {
     settings: &[],
     default_mode: Mode::ReadOnly,
     prepare,
+    names_a_file: true,
+    views_of: views::showing,
+    ..SourceKind::USUAL
 };
 
 /// Each path is looked up from the top, so the same trees are wanted again and again.
@@ -48,7 +54,23 @@ struct Git {
     shared: Arc<ThreadSafeRepository>,
     /// Handles with warm caches. Each serves one thread at a time.
     idle: Arc<Mutex<Vec<Repository>>>,
-    writing: Arc<Mutex<()>>,
+    decoded: Arc<Decoded>,
+    draft: Arc<Mutex<Draft>>,
+    unsaved: Unsaved,
+}
+
+/// One thread's handle on the repository.
+struct Repository {
+    handle: gix::Repository,
+    decoded: Arc<Decoded>,
+}
+
+impl std::ops::Deref for Repository {
+    type Target = gix::Repository;
+
+    fn deref(&self) -> &gix::Repository {
+        &self.handle
+    }
 }
 
 impl From<gix::Error> for Error {
@@ -73,20 +95,34 @@ impl Git {
             (gix::sec::Permission::Allow, gix::sec::Permission::Allow);
         let opened = gix::open::Options::isolated().permissions(permissions).open(folder);
         let opened = opened.map_err(|error| Error::unavailable(format!("cannot open the git repository: {error}")))?;
-        Ok(Git { shared: Arc::new(opened.into_sync()), idle: Arc::default(), writing: Arc::default() })
+        let (idle, decoded, draft, unsaved) = Default::default();
+        Ok(Git { shared: Arc::new(opened.into_sync()), idle, decoded, draft, unsaved })
     }
 
     fn with<T>(&self, work: impl FnOnce(&Repository) -> Result<T>) -> Result<T> {
         let idle = self.idle.lock().pop();
-        let mut repo = idle.unwrap_or_else(|| self.shared.to_thread_local());
-        repo.object_cache_size_if_unset(OBJECT_CACHE);
+        let mut repo =
+            idle.unwrap_or_else(|| Repository { handle: self.shared.to_thread_local(), decoded: self.decoded.clone() });
+        repo.handle.object_cache_size_if_unset(OBJECT_CACHE);
         let done = work(&repo);
         self.idle.lock().push(repo);
         done
     }
 
     fn at<T>(&self, path: &[u8], work: impl FnOnce(&Repository, Node) -> Result<T>) -> Result<T> {
-        self.with(|repo| work(repo, node(repo, path)?))
+        self.unsaved.save(path)?;
+        let drafted = lock(&self.draft)?.find(path).zip(split(path));
+        self.with(|repo| {
+            let found = match drafted {
+                Some((item, (branch, _))) => Node::Item(Revision::find(repo, branch)?, item?),
+                None => node(repo, path)?,
+            };
+            // A view may show any file.
+            match found {
+                Node::View(..) => self.settled().map(drop).and_then(|()| work(repo, node(repo, path)?)),
+                found => work(repo, found),
+            }
+        })
     }
 }
 
@@ -126,6 +162,7 @@ impl Provider for Git {
     }
 
     fn list(&self, path: &[u8]) -> Result<Vec<Entry>> {
+        self.with(|repo| lock(&self.draft)?.settle(repo))?;
         self.at(path, |repo, node| match node {
             Node::Root => Ok(revision::names(repo)?.into_iter().map(|name| Entry::new(name, Kind::Folder)).collect()),
             Node::Item(_, item) => trees::entries(repo, item),
@@ -154,6 +191,11 @@ impl Provider for Git {
     cat {head}/.changes           # with rw: what has been written and not yet committed
     run {head}/.actions/commit --message 'Fix it'"
         ))
+    }
+
+    fn made_from(&self, path: &[u8]) -> Option<BString> {
+        let (name, _) = split(path).filter(|(_, below)| matches!(below[..], [b".changes"] | [b".diff", _]))?;
+        self.at(path, |_, node| Ok(matches!(node, Node::View(..)).then(|| path::join(b"/", name)))).ok()?
     }
 
     fn readable(&self) -> Option<&dyn Readable> {

@@ -2,10 +2,11 @@
 //! whose parent is where the branch was then, so it lasts between runs and git's garbage collection keeps it.
 
 use bstr::{BString, ByteSlice};
+use gix::ObjectId;
 use gix::refs::transaction::{Change, LogChange, PreviousValue, RefEdit, RefLog};
-use gix::{ObjectId, Repository};
 use jiff::Timestamp;
 
+use super::Repository;
 use crate::error::{Code, Error, Result};
 
 pub const BRANCHES: &str = "refs/heads/";
@@ -70,6 +71,10 @@ impl Revision {
                 .map(|(commit, base)| Pending { commit, base: base.detach() }),
         })
     }
+}
+
+pub fn branch_of(revision: &Revision) -> Result<&str> {
+    revision.branch.as_deref().ok_or_else(|| Error::new(Code::PermissionDenied, "only a local branch can be changed"))
 }
 
 /// In an expression, a `~` before a letter stands for a slash, and any other is git's.

@@ -3,14 +3,20 @@
 use std::collections::BTreeMap;
 
 use bstr::{BString, ByteSlice};
+use foldhash::HashMap;
+use gix::ObjectId;
 use gix::objs::tree::EntryKind;
-use gix::{ObjectId, Repository};
+use parking_lot::Mutex;
 
+use super::Repository;
 use crate::error::{Code, Error, Result};
 use crate::stream::{Limit, check};
-use crate::vfs::{Entry, Kind, path};
+use crate::vfs::{Entry, Kind, if_present, path};
 
-const DEEPEST: usize = 256;
+pub const DEEPEST: usize = 256;
+/// A tree of more bytes than this is decoded once, and not searched from its start for each name.
+const LARGE: usize = 8 << 10;
+const MAX_DECODED_NAMES: usize = 500_000;
 
 /// What a name in a tree stands for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,21 +64,39 @@ pub fn entries(repo: &Repository, folder: Item) -> Result<Vec<Entry>> {
     Ok(members(repo, folder)?.into_iter().map(|(name, item)| Entry::new(name, item.kind())).collect())
 }
 
+/// The members of large trees, and how many those are in all.
+#[derive(Default)]
+pub struct Decoded(Mutex<(HashMap<ObjectId, Members>, usize)>);
+
+fn member(repo: &Repository, folder: Item, name: &[u8]) -> Result<Option<Item>> {
+    folder.kind().require_folder()?;
+    if !folder.is_tree() {
+        return Ok(None);
+    }
+    if let Some(known) = repo.decoded.0.lock().0.get(&folder.id) {
+        return Ok(known.get(name).copied());
+    }
+    let tree = repo.find_tree(folder.id)?;
+    if tree.data.len() <= LARGE {
+        return Ok(tree.find_entry(name).map(|entry| Item { mode: entry.mode().kind(), id: entry.object_id() }));
+    }
+    let members = members(repo, folder)?;
+    let (found, (trees, names)) = (members.get(name).copied(), &mut *repo.decoded.0.lock());
+    if *names > MAX_DECODED_NAMES.max(2 * members.len()) {
+        (*trees, *names) = Default::default();
+    }
+    *names += members.len();
+    trees.insert(folder.id, members);
+    Ok(found)
+}
+
 pub fn find(repo: &Repository, tree: ObjectId, names: &[&[u8]]) -> Result<Item> {
-    names.iter().try_fold(Item::tree(tree), |folder, name| {
-        folder.kind().require_folder()?;
-        let tree = repo.find_tree(Some(folder).filter(Item::is_tree).ok_or(Code::NotFound)?.id)?;
-        let entry = tree.find_entry(*name).ok_or(Code::NotFound)?;
-        Ok(Item { mode: entry.mode().kind(), id: entry.object_id() })
-    })
+    names.iter().try_fold(Item::tree(tree), |folder, name| Ok(member(repo, folder, name)?.ok_or(Code::NotFound)?))
 }
 
 /// The same, with `None` if there is nothing at that path.
 pub fn lookup(repo: &Repository, tree: ObjectId, names: &[&[u8]]) -> Result<Option<Item>> {
-    match find(repo, tree, names) {
-        Err(error) if matches!(error.code(), Code::NotFound | Code::NotADirectory | Code::Loop) => Ok(None),
-        found => found.map(Some),
-    }
+    if_present(find(repo, tree, names))
 }
 
 pub fn contents(repo: &Repository, item: Item) -> Result<Vec<u8>> {
@@ -91,17 +115,25 @@ pub fn write(repo: &Repository, members: Members) -> Result<Item> {
     Ok(Item::tree(repo.write_object(gix::objs::Tree { entries })?.detach()))
 }
 
-/// `folder` with `new`, or nothing, at a path whose own folder exists.
-pub fn put(repo: &Repository, folder: Item, names: &[&[u8]], new: Option<Item>) -> Result<Item> {
-    let (name, rest) = names.split_first().filter(|_| names.len() < DEEPEST).ok_or(Code::NameTooLong)?;
-    if folder.mode == EntryKind::Commit {
-        return Err(Error::unsupported("this is a submodule, whose files are in another repository"));
-    }
+/// A path, and what is to be there.
+pub type Edit<'a> = (&'a [BString], Option<Item>);
+
+/// `folder` with these edits, which are in order, and are each in a folder that exists or is among them.
+pub fn edit(repo: &Repository, folder: Item, edits: &[Edit]) -> Result<Item> {
     let mut members = members(repo, folder)?;
-    match if rest.is_empty() { new } else { Some(put(repo, *members.get(*name).ok_or(Code::NotFound)?, rest, new)?) } {
-        Some(item) => members.insert((*name).into(), item),
-        None => members.remove(*name),
-    };
+    for group in edits.chunk_by(|a, b| a.0.first() == b.0.first()) {
+        let (name, (path, new)) = (group[0].0.first().ok_or(Code::Invalid)?, group[0]);
+        let mut item = if path.len() == 1 { new } else { members.get(name).copied() };
+        let below: Vec<Edit> =
+            group.iter().filter(|(path, _)| path.len() > 1).map(|(path, new)| (&path[1..], *new)).collect();
+        if !below.is_empty() {
+            item = Some(edit(repo, item.ok_or(Code::NotFound)?, &below)?);
+        }
+        match item {
+            Some(item) => members.insert(name.clone(), item),
+            None => members.remove(name),
+        };
+    }
     write(repo, members)
 }
 

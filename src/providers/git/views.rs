@@ -5,18 +5,32 @@ use std::io::Write;
 
 use bstr::{BString, ByteSlice};
 use foldhash::HashSet;
-use gix::{ObjectId, Repository};
+use gix::ObjectId;
 
-use super::Git;
 use super::revision::{self, Revision, tree_of};
 use super::trees::{self, Difference, Item};
-use crate::error::{Code, Result};
+use super::{Git, Repository};
+use crate::error::{Code, Error, Result};
 use crate::stream::{Content, Limit, Source, check};
 use crate::text::diff::unified;
 use crate::vfs::{Entry, Kind, Metadata};
 
 const SHORT_ID: usize = 10;
 const LINES_AT_ONCE: usize = 64;
+
+/// The patterns of the views that would show what `pattern` hides.
+pub fn showing(pattern: &str) -> Result<Vec<String>> {
+    let mut views = ["/*/.log", "/*/.diff", "/*/.changes"].map(String::from).to_vec();
+    match pattern.trim_matches('/').split_once('/') {
+        Some(("*" | "**", file)) => views.push(format!("/*/.history/{file}")),
+        _ if pattern.trim_end_matches('/').contains('/') => {
+            let message = format!("'{pattern}' names one revision, and each revision has many names");
+            return Err(Error::invalid(message).hint("write /*/PATH to hide PATH in all of them"));
+        }
+        _ => {}
+    }
+    Ok(views)
+}
 
 pub enum View {
     /// `.log`.

@@ -1,50 +1,46 @@
 //! Writing to a branch. Each change gives a new tree on the branch's pending ref; the branch itself, the index and
 //! the working tree are left alone.
 
-use std::time::Duration;
-
+use bstr::BString;
+use gix::ObjectId;
 use gix::objs::tree::EntryKind;
-use gix::{ObjectId, Repository};
 use jiff::Timestamp;
 
-use super::revision::{Revision, pending_ref, swap, tree_of, write_commit};
-use super::trees::{self, Item, Members};
-use super::{Git, split};
+use super::draft::{Draft, names_of, rewrite};
+use super::revision::{Revision, branch_of};
+use super::trees::{self, DEEPEST, Item, Members};
+use super::{Git, Repository, split};
 use crate::error::{Code, Error, Result};
-use crate::providers::whole::{self, Saving};
-use crate::stream::{Sink, lock, sleep};
-use crate::vfs::{Attributes, Kind, Writable, WriteMode};
-
-/// How often a change is tried while other processes keep getting in first.
-const MAX_TRIES: u32 = 100;
-
-pub fn branch_of(revision: &Revision) -> Result<&str> {
-    revision.branch.as_deref().ok_or_else(|| Error::new(Code::PermissionDenied, "only a local branch can be changed"))
-}
-
-/// Makes `tree` what waits to be committed to the branch.
-pub fn set_pending(repo: &Repository, revision: &Revision, tree: ObjectId) -> Result<()> {
-    let (name, old) = (pending_ref(branch_of(revision)?), revision.pending.map(|pending| pending.commit));
-    let base = revision.pending.map_or(revision.commit, |pending| pending.base);
-    let new = (tree != tree_of(repo, base)?)
-        .then(|| write_commit(repo, tree, &[base], "Uncommitted changes", None))
-        .transpose()?;
-    if new == old { Ok(()) } else { swap(repo, &name, old, new, "write") }
-}
+use crate::providers::whole::{self, Whole};
+use crate::stream::{Sink, lock};
+use crate::vfs::{Attributes, Kind, Writable, WriteMode, if_present, path};
 
 fn split_below_branch(path: &[u8]) -> Result<(&[u8], Vec<&[u8]>)> {
     let (branch, names) = split(path).filter(|(_, names)| !names.is_empty()).ok_or_else(|| {
         Error::new(Code::NotPermitted, "the folders at the top are branches and tags")
             .hint("a branch has the action create-branch")
     })?;
+    if names.len() >= DEEPEST {
+        return Err(Code::NameTooLong.into());
+    }
     let check = |name: &&[u8]| gix::validate::path::component((*name).into(), None, Default::default()).is_ok();
     if names.iter().all(check) { Ok((branch, names)) } else { Err(Error::invalid("git does not allow this name")) }
 }
 
-/// What is at `names`, whose folder must exist.
-fn existing(repo: &Repository, tree: ObjectId, names: &[&[u8]]) -> Result<Option<Item>> {
-    trees::find(repo, tree, &names[..names.len() - 1])?.kind().require_folder()?;
-    trees::lookup(repo, tree, names)
+/// What is at `path` in the branch's `tree` and the draft. Its folder must exist.
+fn existing(repo: &Repository, draft: &Draft, tree: ObjectId, path: &[u8]) -> Result<Option<Item>> {
+    let find =
+        |path| draft.find(path).unwrap_or_else(|| trees::find(repo, tree, &Vec::from_iter(path::names(path).skip(1))));
+    match find(path::parent(path))? {
+        Item { mode: EntryKind::Commit, .. } => {
+            Err(Error::unsupported("this is a submodule, whose files are in another repository"))
+        }
+        folder => folder.kind().require_folder().and_then(|()| if_present(find(path))),
+    }
+}
+
+fn put(repo: &Repository, tree: ObjectId, path: &[u8], new: Option<Item>) -> Result<Item> {
+    trees::edit(repo, Item::tree(tree), &[(&names_of(path)[1..], new)])
 }
 
 fn require_empty(repo: &Repository, folder: Item) -> Result<()> {
@@ -52,34 +48,57 @@ fn require_empty(repo: &Repository, folder: Item) -> Result<()> {
 }
 
 impl Git {
-    fn rewrite(&self, branch: &[u8], change: impl Fn(&Repository, ObjectId) -> Result<Item>) -> Result<()> {
-        let _turn = lock(&self.writing)?;
-        self.with(|repo| {
-            let mut tries = 1..MAX_TRIES;
-            loop {
-                let revision = Revision::find(repo, branch)?;
-                branch_of(&revision)?;
-                match set_pending(repo, &revision, change(repo, revision.tree)?.id) {
-                    Err(error) if error.code() == Code::Conflict && tries.next().is_some() => {
-                        sleep(Duration::from_millis(fastrand::u64(..20)))?;
-                    }
-                    done => return done,
-                }
-            }
-        })
+    /// What is at a `path` that is to be changed.
+    fn present(&self, draft: &Draft, repo: &Repository, path: &[u8]) -> Result<Option<Item>> {
+        let revision = Revision::find(repo, split_below_branch(path)?.0)?;
+        branch_of(&revision).and_then(|_| existing(repo, draft, revision.tree, path))
+    }
+
+    fn contents(&self, path: &[u8]) -> Result<Vec<u8>> {
+        let draft = lock(&self.draft)?;
+        self.with(|repo| file_contents(repo, self.present(&draft, repo, path)?))
     }
 
     /// Puts at `path` what `change` makes of what is there.
     fn change(&self, path: &[u8], change: impl Fn(&Repository, Option<Item>) -> Result<Option<Item>>) -> Result<()> {
-        let (branch, names) = split_below_branch(path)?;
-        self.rewrite(branch, |repo, tree| {
-            trees::put(repo, Item::tree(tree), &names, change(repo, existing(repo, tree, &names)?)?)
+        let (branch, mut draft) = (split_below_branch(path)?.0, lock(&self.draft)?);
+        self.with(|repo| {
+            if !draft.takes_edits() {
+                draft.settle(repo)?;
+                return rewrite(repo, branch, |tree| {
+                    put(repo, tree, path, change(repo, existing(repo, &draft, tree, path)?)?)
+                });
+            }
+            let old = self.present(&draft, repo, path)?;
+            let new = change(repo, old)?;
+            if new != old {
+                draft.add(path, new);
+            }
+            Ok(())
         })
     }
 
-    fn remove(&self, path: &[u8], check: impl Fn(&Repository, Item) -> Result<()>) -> Result<()> {
-        self.change(path, |repo, old| check(repo, old.ok_or(Code::NotFound)?).map(|()| None))
+    /// The same for a file, after any writes to it that have been held back.
+    fn change_file(&self, path: &[u8], change: impl Fn(&Repository, Item) -> Result<Option<Item>>) -> Result<()> {
+        self.unsaved.save(path)?;
+        self.change(path, |repo, old| change(repo, old.ok_or(Code::NotFound)?))
     }
+
+    fn remove_folder(&self, path: &[u8], check: impl Fn(&Repository, Item) -> Result<()>) -> Result<()> {
+        let (branch, draft) = (split_below_branch(path)?.0, self.settled()?);
+        self.with(|repo| {
+            rewrite(repo, branch, |tree| {
+                let old = existing(repo, &draft, tree, path)?.ok_or(Code::NotFound)?;
+                old.kind().may_give_way(true).and_then(|()| check(repo, old))?;
+                put(repo, tree, path, None)
+            })
+        })
+    }
+}
+
+/// The contents of a file, or none of one that is missing.
+fn file_contents(repo: &Repository, item: Option<Item>) -> Result<Vec<u8>> {
+    item.map_or(Ok(Vec::new()), |item| item.kind().require_file().and_then(|()| trees::contents(repo, item)))
 }
 
 fn blob_mode(mode: u32) -> EntryKind {
@@ -88,25 +107,19 @@ fn blob_mode(mode: u32) -> EntryKind {
 
 impl Writable for Git {
     fn create(&self, path: &[u8], how: WriteMode, mode: u32) -> Result<Box<dyn Sink>> {
-        let (branch, names) = split_below_branch(path)?;
-        let old = self.with(|repo| {
-            let revision = Revision::find(repo, branch)?;
-            let old = branch_of(&revision).and_then(|_| existing(repo, revision.tree, &names))?;
-            old.map(|old| old.kind().require_file().and_then(|()| trees::contents(repo, old))).transpose()
-        })?;
-        // An append goes on the end of what is there when it is saved, whoever else has written meanwhile.
-        let (git, path, mut saved) = (self.clone(), path.to_vec(), 0);
-        let appends = how == WriteMode::Append;
-        whole::open(how, old.map(|old| if appends { Vec::new() } else { old }), Saving::AsItGoes, move |bytes| {
-            git.change(&path, |repo, old| {
+        self.unsaved.save(path)?;
+        let present = self.with(|repo| self.present(&*lock(&self.draft)?, repo, path))?;
+        let ((reader, read), (writer, written)) = [(); 2].map(|()| (self.clone(), BString::from(path))).into();
+        // An addition goes on the end of what is there when it is saved, whoever else has written meanwhile.
+        let save = move |bytes: &[u8], append: bool| {
+            writer.change(&written, |repo, old| {
                 old.map_or(Ok(()), |old| old.kind().require_file())?;
-                let start = old.filter(|_| appends).map(|old| trees::contents(repo, old)).transpose()?;
-                let id = repo.write_blob([&start.unwrap_or_default(), &bytes[saved..]].concat())?.detach();
+                let id = repo.write_blob([&file_contents(repo, old.filter(|_| append))?, bytes].concat())?.detach();
                 Ok(Some(Item { mode: old.map_or(blob_mode(mode), |old| old.mode), id }))
-            })?;
-            saved = if appends { bytes.len() } else { 0 };
-            Ok(())
-        })
+            })
+        };
+        let file = Whole::as_it_goes(how, present.map(Item::kind), move || reader.contents(&read), save)?;
+        Ok(self.unsaved.hold_back(path, file.begun()?))
     }
 
     fn mkdir(&self, path: &[u8], _mode: u32) -> Result<()> {
@@ -119,41 +132,60 @@ impl Writable for Git {
     }
 
     fn unlink(&self, path: &[u8]) -> Result<()> {
-        self.remove(path, |_, old| old.kind().may_give_way(false))
+        self.change_file(path, |_, old| old.kind().may_give_way(false).map(|()| None))
     }
 
     fn rmdir(&self, path: &[u8]) -> Result<()> {
-        self.remove(path, |repo, old| old.kind().may_give_way(true).and_then(|()| require_empty(repo, old)))
+        self.remove_folder(path, require_empty)
     }
 
     fn rename(&self, from: &[u8], to: &[u8]) -> Result<()> {
-        let ((branch, old), (other, new)) = (split_below_branch(from)?, split_below_branch(to)?);
-        if branch != other {
+        let branch = split_below_branch(from)?.0;
+        if branch != split_below_branch(to)?.0 {
             return Err(Code::CrossMount.into());
         }
-        self.rewrite(branch, |repo, tree| {
-            let (item, replaced) = (trees::find(repo, tree, &old)?, existing(repo, tree, &new)?);
-            if new.starts_with(&old) {
-                return if new == old { Ok(Item::tree(tree)) } else { Err(Code::Invalid.into()) };
-            } else if let Some(replaced) = replaced {
-                replaced.kind().may_give_way(item.kind() == Kind::Folder)?;
-                if replaced.kind() == Kind::Folder {
-                    require_empty(repo, replaced)?;
+        let draft = self.settled()?;
+        self.with(|repo| {
+            rewrite(repo, branch, |tree| {
+                let item = existing(repo, &draft, tree, from)?.ok_or(Code::NotFound)?;
+                let replaced = existing(repo, &draft, tree, to)?;
+                if path::within(to, from).is_some() {
+                    return if to == from { Ok(Item::tree(tree)) } else { Err(Code::Invalid.into()) };
+                } else if let Some(replaced) = replaced {
+                    replaced.kind().may_give_way(item.kind() == Kind::Folder)?;
+                    if replaced.kind() == Kind::Folder {
+                        require_empty(repo, replaced)?;
+                    }
                 }
-            }
-            trees::put(repo, trees::put(repo, Item::tree(tree), &old, None)?, &new, Some(item))
+                put(repo, put(repo, tree, from, None)?.id, to, Some(item))
+            })
+        })
+    }
+
+    fn truncate(&self, path: &[u8], size: u64) -> Result<()> {
+        self.change_file(path, |repo, old| {
+            let mut bytes = file_contents(repo, Some(old))?;
+            whole::resize(&mut bytes, size)?;
+            Ok(Some(Item { id: repo.write_blob(bytes)?.detach(), ..old }))
         })
     }
 
     fn remove_tree(&self, path: &[u8]) -> Result<bool> {
-        self.remove(path, |_, old| old.kind().may_give_way(true)).map(|()| true)
+        self.remove_folder(path, |_, _| Ok(())).map(|()| true)
+    }
+
+    fn batch(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        self.in_batch(work)
     }
 }
 
 impl Attributes for Git {
-    /// Git keeps only whether a file is executable.
+    fn keeps_permissions(&self) -> bool {
+        false
+    }
+
     fn set_mode(&self, path: &[u8], mode: u32) -> Result<()> {
-        self.change(path, |_, old| match old.ok_or(Code::NotFound)? {
+        self.change_file(path, |_, old| match old {
             link if link.kind() == Kind::Link => Err(Code::Loop.into()),
             file if file.kind() == Kind::File && mode & 0o644 == 0o644 => {
                 Ok(Some(Item { mode: blob_mode(mode), ..file }))

@@ -33,6 +33,8 @@ pub const KIND: SourceKind = SourceKind {
     ],
     default_mode: Mode::ReadOnly,
     prepare,
+
+    ..SourceKind::USUAL
 };
 
 const PUBLIC_API: &str = "https://api.github.com";

@@ -31,6 +31,9 @@ pub const KIND: SourceKind = SourceKind {
     settings: &[],
     default_mode: vfs::Mode::ReadWrite,
     prepare,
+    names_a_file: true,
+    is_quick_to_walk: true,
+    ..SourceKind::USUAL
 };
 
 /// Unlike other sources, a folder is opened at once: one that is missing is a slip in its name.

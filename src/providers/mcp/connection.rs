@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rmcp::model::{ClientConfig, ErrorCode, Implementation, PaginatedRequestParams};
-use rmcp::service::{NotificationContext, RunningService};
-use rmcp::transport::StreamableHttpClientTransport;
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::service::{ClientInitializeError, NotificationContext, RunningService};
+use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
+use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
 use rmcp::{ClientCacheConfig, ClientHandler, Peer, RoleClient, ServiceError, ServiceExt};
 use serde::Serialize;
 use serde_json::Value;
@@ -16,7 +16,7 @@ use super::catalog::{Item, Section};
 use super::child::{Child, Program};
 use crate::error::{Code, Error, Result};
 use crate::providers::net::api::Api;
-use crate::providers::net::{client, failure, runtime, wait};
+use crate::providers::net::{Answer, Retry, client, failure, runtime, wait};
 use crate::providers::snapshot::{Recent, Snapshot};
 
 /// How long a list is trusted if the server does not say that it has changed.
@@ -70,9 +70,33 @@ impl ClientHandler for Listener {
     }
 }
 
+type Service = RunningService<RoleClient, Listener>;
+
+fn connect(api: &Api, timeout: Duration) -> Result<Result<Service, ClientInitializeError>> {
+    let headers = api.headers.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
+    let config = StreamableHttpClientTransportConfig::with_uri(api.url.as_str()).custom_headers(headers);
+    let attempt = || {
+        let transport = StreamableHttpClientTransport::with_client(client()?.clone(), config.clone());
+        wait(timeout, async { Ok(Listener::default().serve(transport).await) })
+    };
+    Retry::Safe.run(attempt, |service| match service {
+        Err(ClientInitializeError::TransportError { error, .. }) => judge(error),
+        _ => Answer::Final,
+    })
+}
+
+/// What an HTTP server said to a message that could not be sent.
+fn judge(failure: &DynamicTransportError) -> Answer<'_> {
+    match failure.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+        Some(StreamableHttpError::HttpStatus(said)) => Answer::Status(said.status, said.retry_after.as_deref()),
+        Some(StreamableHttpError::Client(error)) if !error.is_connect() => Answer::Broken,
+        _ => Answer::Final,
+    }
+}
+
 pub struct Connection {
     /// It is dropped first, which closes the child's stdin and so asks it to end.
-    service: RunningService<RoleClient, Listener>,
+    service: Service,
     child: Option<Arc<Child>>,
     endpoint: Arc<Endpoint>,
     timeout: Duration,
@@ -89,12 +113,7 @@ impl Connection {
                 let service = wait(timeout, async { Ok(Listener::default().serve(pipes).await) })?;
                 (Some(child), service)
             }
-            Endpoint::Http(api) => {
-                let headers = api.headers.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
-                let config = StreamableHttpClientTransportConfig::with_uri(api.url.as_str()).custom_headers(headers);
-                let transport = StreamableHttpClientTransport::with_client(client()?.clone(), config);
-                (None, wait(timeout, async { Ok(Listener::default().serve(transport).await) })?)
-            }
+            Endpoint::Http(api) => (None, connect(api, timeout)?),
         };
         let service =
             service.map_err(|error| endpoint.broken("cannot connect to the server", &error, child.as_deref()))?;
@@ -125,9 +144,15 @@ impl Connection {
     /// Makes one request, and gives its result as it was on the wire.
     pub fn ask<T: Serialize>(
         &self,
-        request: impl AsyncFnOnce(&Peer<RoleClient>) -> Result<T, ServiceError>,
+        retry: Retry,
+        request: impl AsyncFn(&Peer<RoleClient>) -> Result<T, ServiceError>,
     ) -> Result<Value> {
-        let answer = wait(self.timeout, async { Ok(request(self.service.peer()).await) }).and_then(|answer| {
+        let attempt = || wait(self.timeout, async { Ok(request(self.service.peer()).await) });
+        let answer = retry.run(attempt, |answer| match answer {
+            Err(ServiceError::TransportSend(failure)) => judge(failure),
+            _ => Answer::Final,
+        });
+        let answer = answer.and_then(|answer| {
             answer.map_err(|error| match error {
                 ServiceError::McpError(refusal) => {
                     let code = match refusal.code {
@@ -159,9 +184,9 @@ impl Connection {
         while !self.greeting()["capabilities"][section.name()].is_null() {
             let from = Some(PaginatedRequestParams::default().with_cursor(cursors.last().cloned()));
             let mut page = match section {
-                Section::Tools => self.ask(async |peer| peer.list_tools(from).await),
-                Section::Prompts => self.ask(async |peer| peer.list_prompts(from).await),
-                Section::Resources => self.ask(async |peer| peer.list_resources(from).await),
+                Section::Tools => self.ask(Retry::Safe, async |peer| peer.list_tools(from.clone()).await),
+                Section::Prompts => self.ask(Retry::Safe, async |peer| peer.list_prompts(from.clone()).await),
+                Section::Resources => self.ask(Retry::Safe, async |peer| peer.list_resources(from.clone()).await),
             }?;
             listed.extend(page[section.name()].as_array_mut().map(std::mem::take).unwrap_or_default());
             let Some(cursor) = page["nextCursor"].as_str() else { break };

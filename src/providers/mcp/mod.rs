@@ -16,6 +16,7 @@ use self::catalog::{Item, Section};
 use self::child::Program;
 pub use self::child::stop_servers;
 use self::connection::{Connection, Endpoint};
+use super::net::Retry;
 use super::net::api::{self, Api};
 use super::snapshot::Snapshot;
 use super::{Connect, Source, SourceKind};
@@ -37,6 +38,8 @@ pub const KIND: SourceKind = SourceKind {
     ],
     default_mode: Mode::ReadWrite,
     prepare,
+    tools: Some("/tools"),
+    ..SourceKind::USUAL
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -84,7 +87,7 @@ impl Mcp {
     }
 
     fn read_resource(&self, uri: &str) -> Result<Value> {
-        self.connection()?.ask(async |peer| peer.read_resource(ReadResourceRequestParams::new(uri)).await)
+        self.connection()?.ask(Retry::Safe, async |peer| peer.read_resource(ReadResourceRequestParams::new(uri)).await)
     }
 }
 
@@ -170,12 +173,13 @@ impl Actions for Mcp {
         let (output, data) = match item {
             Item::Tool(_) => {
                 let call = CallToolRequestParams::new(action.name.clone()).with_arguments(arguments.clone());
-                let data = self.connection()?.ask(async |peer| peer.call_tool(call).await)?;
+                let data =
+                    self.connection()?.ask(Retry::OnlyIfRefused, async |peer| peer.call_tool(call.clone()).await)?;
                 (content::of_tool(&data)?, data)
             }
             Item::Prompt(prompt) => {
                 let call = GetPromptRequestParams::new(prompt.name).with_arguments(arguments.clone());
-                let data = self.connection()?.ask(async |peer| peer.get_prompt(call).await)?;
+                let data = self.connection()?.ask(Retry::Safe, async |peer| peer.get_prompt(call.clone()).await)?;
                 (content::of_prompt(&data)?, data)
             }
             Item::Resource(uri) => {

@@ -27,6 +27,9 @@ pub const KIND: SourceKind = SourceKind {
         let capacity = source.limits[Limit::MemoryMount];
         Ok(Box::new(move || Ok(Arc::new(Memory::new(capacity)))))
     },
+    lasting: false,
+    is_quick_to_walk: true,
+    ..SourceKind::USUAL
 };
 
 const MAX_NAME: usize = 255;

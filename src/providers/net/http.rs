@@ -4,32 +4,24 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use bytes::Bytes;
-use reqwest::header::{self, HeaderMap};
+use reqwest::header;
 use reqwest::{Client, Method, Request, RequestBuilder, Response, StatusCode};
 use serde::de::DeserializeOwned;
+use tokio::task::JoinSet;
 
+use super::retry::{Answer, Retry, pause_asked};
 use super::{CONNECT_TIME, PATIENCE, failure, runtime, wait};
 use crate::error::{Code, Error, Result};
-use crate::stream::{Limit, Source, sleep};
+use crate::stream::{Limit, Source};
 
-const MAX_RETRIES: u32 = 3;
 const MAX_REDIRECTS: usize = 10;
-/// A server that asks for a longer pause is reported, not waited for.
-const MAX_PAUSE: Duration = Duration::from_secs(20);
+/// A body up to this size is read along with the head.
+const SMALL_BODY: u64 = 32 << 10;
 /// A slow upload still counts as progress.
 const SLOWEST_BYTES_PER_SECOND: u64 = 50_000;
 /// All that goes to another host after a redirect. Any other header might be a credential.
 const HARMLESS: [header::HeaderName; 4] =
     [header::ACCEPT, header::RANGE, header::IF_NONE_MATCH, header::IF_MODIFIED_SINCE];
-
-/// Whether a request may be sent again when there is no telling if the server acted on it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Retry {
-    /// Doing it twice is the same as doing it once.
-    Safe,
-    /// It is repeated only if the server has said that it did nothing.
-    OnlyIfRefused,
-}
 
 /// The client, on which to build requests for [`send`]. Making it takes milliseconds, so it is made once and late.
 pub fn client() -> Result<&'static Client> {
@@ -54,15 +46,12 @@ impl From<reqwest::Error> for Error {
 pub fn send(request: RequestBuilder, retry: Retry) -> Result<Reply> {
     let mut request = request.build()?;
     for _ in 0..MAX_REDIRECTS {
-        let response = send_with_retries(&request, retry)?;
-        let location =
-            response.headers().get(header::LOCATION).and_then(|value| request.url().join(value.to_str().ok()?).ok());
-        let Some(location) = location.filter(|_| matches!(response.status().as_u16(), 301..=303 | 307 | 308)) else {
-            return Ok(Reply(response));
-        };
+        let reply = retry.run(|| send_once(&request), judge)??;
+        let location = reply.header("location").filter(|_| matches!(reply.status().as_u16(), 301..=303 | 307 | 308));
+        let Some(location) = location.and_then(|location| request.url().join(location).ok()) else { return Ok(reply) };
         let (is_read, same_host) =
             (matches!(*request.method(), Method::GET | Method::HEAD), location.origin() == request.url().origin());
-        if !(is_read || same_host && response.status().as_u16() >= 307) {
+        if !(is_read || same_host && reply.status().as_u16() >= 307) {
             return Err(Error::unavailable(format!(
                 "the server has moved to {}",
                 location.origin().ascii_serialization()
@@ -78,62 +67,54 @@ pub fn send(request: RequestBuilder, retry: Retry) -> Result<Reply> {
     Err(Error::unavailable("too many redirects"))
 }
 
-fn send_with_retries(request: &Request, retry: Retry) -> Result<Response> {
-    let size = request.body().and_then(|body| body.as_bytes()).map_or(0, <[u8]>::len) as u64;
-    let mut attempt = 0;
-    loop {
-        let (client, copy) = (client()?, request.try_clone().ok_or(Code::Internal)?);
-        let sent = wait(PATIENCE + Duration::from_secs(size / SLOWEST_BYTES_PER_SECOND), async {
-            Ok(client.execute(copy).await)
-        })?;
-        let backoff = Duration::from_millis(fastrand::u64(50..100) << attempt);
-        let pause = match &sent {
-            Ok(response) => match response.status().as_u16() {
-                429 | 503 => Some(retry_after(response.headers()).unwrap_or(backoff)),
-                403 => retry_after(response.headers()),
-                500 | 502 | 504 => (retry == Retry::Safe).then_some(backoff),
-                _ => None,
-            },
-            // Nothing is listening, and a moment will not change that.
-            Err(error) if error.is_connect() => None,
-            Err(_) => (retry == Retry::Safe).then_some(backoff),
-        };
-        match pause.filter(|pause| attempt < MAX_RETRIES && *pause <= MAX_PAUSE) {
-            Some(pause) => sleep(pause)?,
-            None => return Ok(sent?),
-        }
-        attempt += 1;
+fn judge(sent: &reqwest::Result<Reply>) -> Answer<'_> {
+    match sent {
+        Ok(reply) => Answer::Status(reply.status().as_u16(), reply.header("retry-after")),
+        // Nothing is listening, and a moment will not change that.
+        Err(error) if error.is_connect() => Answer::Final,
+        Err(_) => Answer::Broken,
     }
 }
 
-/// `Retry-After` is a number of seconds, or a date.
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let text = headers.get(header::RETRY_AFTER)?.to_str().ok()?.trim();
-    let until_date = || {
-        Some(
-            jiff::fmt::rfc2822::parse(text)
-                .ok()?
-                .timestamp()
-                .duration_since(jiff::Timestamp::now())
-                .try_into()
-                .unwrap_or_default(),
-        )
+/// The exchange runs beside its connection, on the runtime, so a small one wakes this thread only once.
+fn send_once(request: &Request) -> Result<reqwest::Result<Reply>> {
+    let size = request.body().and_then(|body| body.as_bytes()).map_or(0, <[u8]>::len) as u64;
+    // Dropping the set stops the task.
+    let mut task = JoinSet::new();
+    task.spawn_on(exchange(client()?, request.try_clone().ok_or(Code::Internal)?), runtime()?.handle());
+    wait(PATIENCE + Duration::from_secs(size / SLOWEST_BYTES_PER_SECOND), async {
+        Ok(task.join_next().await.and_then(Result::ok).ok_or(Code::Internal)?)
+    })
+}
+
+async fn exchange(client: &Client, request: Request) -> reqwest::Result<Reply> {
+    let mut response = client.execute(request).await?;
+    let Some(size) = response.content_length().filter(|&size| size <= SMALL_BODY) else {
+        return Ok(Reply { response, whole: None });
     };
-    text.parse().ok().map(Duration::from_secs).or_else(until_date)
+    let mut body = Vec::with_capacity(size as usize);
+    while let Some(chunk) = response.chunk().await? {
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Reply { response, whole: Some(body) })
 }
 
 /// A reply whose body has yet to be read. A body that is cut short is an error, never a shorter body.
-pub struct Reply(Response);
+pub struct Reply {
+    response: Response,
+    /// What is left of the body, if all of it has come.
+    whole: Option<Vec<u8>>,
+}
 
 impl Reply {
     /// Its status.
     pub fn status(&self) -> StatusCode {
-        self.0.status()
+        self.response.status()
     }
 
     /// One of its headers.
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.0.headers().get(name)?.to_str().ok()
+        self.response.headers().get(name)?.to_str().ok()
     }
 
     /// Itself if its status is a success, or else the usual error for that status.
@@ -152,7 +133,7 @@ impl Reply {
             _ => Code::Unavailable,
         };
         let error = Error::new(code, format!("the server answered {}", self.status()));
-        match retry_after(self.0.headers()) {
+        match self.header("retry-after").and_then(pause_asked) {
             Some(pause) => error.hint(format!("it asks for a pause of {} s", pause.as_secs())),
             None => error,
         }
@@ -160,11 +141,17 @@ impl Reply {
 
     /// The next part of the body.
     pub fn chunk(&mut self) -> Result<Option<Bytes>> {
-        wait(PATIENCE, async { Ok(self.0.chunk().await?) })
+        match &mut self.whole {
+            Some(body) => Ok((!body.is_empty()).then(|| std::mem::take(body).into())),
+            None => wait(PATIENCE, async { Ok(self.response.chunk().await?) }),
+        }
     }
 
     /// The whole body, within the memory limit.
     pub fn bytes(mut self) -> Result<Vec<u8>> {
+        if let Some(body) = self.whole {
+            return Ok(body);
+        }
         let mut body = Vec::new();
         while self.fill(&mut body)? > 0 {
             Limit::Memory.check(body.len())?;

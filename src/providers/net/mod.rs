@@ -1,9 +1,12 @@
 //! What the network mounts share: an async runtime that starts on first use, and one HTTP client.
 
 pub mod api;
-pub mod buffered;
-mod http;
 
+mod http;
+mod retry;
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Wake, Waker};
@@ -12,7 +15,8 @@ use std::time::{Duration, Instant};
 
 use tokio::runtime::Runtime;
 
-pub use self::http::{Reply, Retry, client, send};
+pub use self::http::{Reply, client, send};
+pub use self::retry::{Answer, Retry};
 use crate::error::{Error, Result};
 use crate::stream::{POLL, check};
 
@@ -50,8 +54,14 @@ pub fn wait<T>(patience: Duration, future: impl Future<Output = Result<T>>) -> R
         if start.elapsed() > patience {
             return Err(Error::unavailable(format!("the server did not answer within {} s", patience.as_secs_f64())));
         }
-        std::thread::park_timeout(POLL);
+        // With many requests under way, waking to look for a cancel is much of their cost.
+        std::thread::park_timeout(2 * POLL);
     }
+}
+
+/// The media type that a file's name suggests.
+pub fn media_type(name: &[u8]) -> &'static str {
+    mime_guess::from_path(OsStr::from_bytes(name)).first_raw().unwrap_or("application/octet-stream")
 }
 
 /// The error for a failure of the network, with the causes that most libraries leave out of their own message.

@@ -9,7 +9,7 @@ use super::mark::MARKS;
 use super::{FILES, Overlay, upper_path};
 use crate::error::{Code, Result};
 use crate::stream::Content;
-use crate::vfs::{Allowed, History, Version, path};
+use crate::vfs::{Allowed, History, Version, if_present, path};
 
 impl Overlay {
     fn upper_history(&self) -> Result<&dyn History> {
@@ -51,7 +51,7 @@ impl History for Overlay {
         while let Some(path) = pending.pop() {
             self.set_mark(&path, false)?;
             pending.extend(
-                super::if_present(self.upper.list(&upper_path(&path)))?
+                if_present(self.upper.list(&upper_path(&path)))?
                     .iter()
                     .flatten()
                     .map(|entry| path::join(&path, &entry.name)),

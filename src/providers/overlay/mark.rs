@@ -3,18 +3,22 @@
 use std::collections::BTreeMap;
 
 use bstr::{BString, ByteSlice};
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
-use super::{Overlay, if_present};
-use crate::error::{Code, Error, Result};
+use super::Overlay;
+use crate::error::{Error, Result};
+use crate::stream::check;
 use crate::stream::parallel::Width;
-use crate::stream::{Fd, FdKind, Input};
-use crate::vfs::{Kind, Provider, WriteMode, path};
+
+use crate::vfs::{Kind, Provider, WriteMode, if_present, path};
 
 pub const MARKS: &[u8] = b"/marks";
 /// A larger file, or one across a network, is known by its size and time, so that removing it need not read it.
 const MAX_HASHED: u64 = 64 << 20;
+/// Some sources count in seconds, and by another clock, so a file this new could change again and keep its time.
+const RECENT: SignedDuration = SignedDuration::from_secs(10);
 
 pub struct Mark {
     pub base: Option<State>,
@@ -31,19 +35,17 @@ pub struct State {
     hash: Option<String>,
 }
 
-pub fn open(provider: &dyn Provider, path: &[u8]) -> Result<Input> {
-    Ok(Fd::reading(provider.readable().ok_or(Code::Unsupported)?.open(path)?, FdKind::File).input())
-}
-
 impl State {
     /// What is at `path`. With `thorough`, a file is read however much that costs.
     pub fn of(provider: &dyn Provider, path: &[u8], thorough: bool) -> Result<Option<State>> {
         let Some(metadata) = if_present(provider.stat(path))? else { return Ok(None) };
         let is_cheap = provider.width() == Width::Cores && metadata.size.is_some_and(|size| size <= MAX_HASHED);
+        let age = Timestamp::now().duration_since(metadata.modified).abs();
+        let time_tells = metadata.modified != Timestamp::UNIX_EPOCH && age > RECENT;
         let hash = match metadata.kind {
             Kind::Link => Some(xxh3_128(&provider.read_link(path)?)),
-            Kind::File if thorough || is_cheap || metadata.modified == jiff::Timestamp::UNIX_EPOCH => {
-                let (mut input, mut hasher) = (open(provider, path)?, Xxh3::new());
+            Kind::File if thorough || is_cheap || !time_tells => {
+                let (mut input, mut hasher) = (provider.input(path)?, Xxh3::new());
                 while let Some(chunk) = input.chunk()? {
                     hasher.update(chunk);
                 }
@@ -54,6 +56,11 @@ impl State {
         };
         let (kind, mode, size, modified) = (metadata.kind, metadata.mode, metadata.size, metadata.modified.to_string());
         Ok(Some(State { kind, mode, size, modified, hash: hash.map(|hash| format!("{hash:032x}")) }))
+    }
+
+    /// Whether it is a file that is known only by its size and time.
+    pub fn is_vague(&self) -> bool {
+        self.hash.is_none()
     }
 
     /// Whether `provider` has just this at `path`.
@@ -83,7 +90,7 @@ impl Overlay {
 
     /// A mark's file is a line of JSON, and then the path.
     pub(super) fn read_mark(&self, file: &[u8]) -> Result<Option<(BString, Mark)>> {
-        let Some(mut input) = if_present(open(&*self.upper, file))? else { return Ok(None) };
+        let Some(mut input) = if_present(self.upper.input(file))? else { return Ok(None) };
         let text = input.read_all()?;
         let parsed =
             text.split_once_str("\n").and_then(|(json, path)| Some((path, serde_json::from_slice(json).ok()?)));
@@ -102,6 +109,7 @@ impl Overlay {
             if_present(self.upper.list(MARKS))?.into_iter().flatten().map(|entry| path::join(MARKS, &entry.name))
         {
             for entry in self.upper.list(&folder)? {
+                check()?;
                 marks.extend(self.read_mark(&path::join(&folder, &entry.name))?);
             }
         }

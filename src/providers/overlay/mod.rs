@@ -8,11 +8,12 @@
 mod history;
 mod mark;
 mod settle;
+mod views;
 mod write;
 
 use std::sync::Arc;
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 
 use crate::error::{Code, Result};
 use crate::stream::Content;
@@ -20,7 +21,7 @@ use crate::stream::parallel::Width;
 use crate::text::needs::Needs;
 use crate::vfs::{
     Actions, Attributes, Candidate, Changes, Entry, Fingerprints, History, Index, Kind, Links, Metadata, Provider,
-    Readable, Writable, path,
+    Readable, Writable, if_present, path,
 };
 
 const FILES: &[u8] = b"/files";
@@ -35,14 +36,6 @@ pub struct Overlay {
 
 fn upper_path(path: &[u8]) -> BString {
     path::nest(FILES, path)
-}
-
-/// `None` in place of the error that there is nothing at a path.
-fn if_present<T>(found: Result<T>) -> Result<Option<T>> {
-    match found {
-        Err(error) if matches!(error.code(), Code::NotFound | Code::NotADirectory | Code::Loop) => Ok(None),
-        found => found.map(Some),
-    }
 }
 
 impl Overlay {
@@ -158,9 +151,8 @@ impl Provider for Overlay {
         self.lower.index().and(Some(self))
     }
 
-    /// Only those that change nothing are run on a `cow` mount, and they see the source.
     fn actions(&self) -> Option<&dyn Actions> {
-        self.lower.actions()
+        self.lower.actions().and(Some(self))
     }
 
     fn history(&self) -> Option<&dyn History> {
@@ -174,7 +166,10 @@ impl Provider for Overlay {
 
 impl Readable for Overlay {
     fn open(&self, path: &[u8]) -> Result<Content> {
-        self.on_layer(path, |layer, path, _| layer.readable().ok_or(Code::Unsupported)?.open(path))
+        self.on_layer(path, |layer, path, _| {
+            layer.made_from(path).map_or(Ok(()), |folder| self.require_unchanged(&folder))?;
+            layer.readable().ok_or(Code::Unsupported)?.open(path)
+        })
     }
 }
 
@@ -182,9 +177,22 @@ impl Readable for Overlay {
 impl Index for Overlay {
     fn candidates(&self, folder: &[u8], needs: &Needs) -> Result<Option<Vec<Candidate>>> {
         let Some(index) = self.lower.index() else { return Ok(None) };
+        if !if_present(self.lower.stat(folder))?.is_some_and(|found| found.is_folder()) {
+            return Ok(None);
+        }
         let Some(mut found) = index.candidates(folder, needs)? else { return Ok(None) };
         let marks = self.all_marks()?;
-        found.retain(|file| !marks.contains_key(&path::join(folder, &file.path)));
+        // Only a walk can tell whether what the source has gained in a removed folder is in sight.
+        let is_gone = |above: &[u8]| marks.get(above.as_bstr()).is_some_and(|mark| mark.removed);
+        let mut is_behind_removal = false;
+        found.retain(|file| {
+            let path = path::join(folder, &file.path);
+            is_behind_removal |= !marks.contains_key(&path) && path::ancestors(&path).any(is_gone);
+            !marks.contains_key(&path)
+        });
+        if is_behind_removal {
+            return Ok(None);
+        }
         for path in marks.keys() {
             if let Some(inner) = path::within(path, folder)
                 && if_present(self.stat(path))?.is_some_and(|metadata| metadata.kind == Kind::File)

@@ -1,28 +1,19 @@
 //! Listing an overlay's changes, and applying or discarding them.
 
+use std::collections::BTreeSet;
+
 use bstr::BString;
 
-use super::mark::{MARKS, State};
-use super::write::copy_file;
-use super::{FILES, Overlay, if_present, upper_path};
+use super::mark::{MARKS, Mark, State};
+use super::write::start_copy;
+use super::{FILES, Overlay, upper_path};
 use crate::error::{Code, Error, Result};
-use crate::stream::check;
-use crate::vfs::{Changes, Kind, Pending, Provider, Writable, path};
+use crate::stream::{Task, check};
+use crate::vfs::{Changes, Kind, Metadata, Pending, Provider, Writable, if_present, path};
 
 impl Changes for Overlay {
     fn pending(&self) -> Result<Vec<Pending>> {
-        let mut changes = Vec::new();
-        for (path, mark) in self.all_marks()? {
-            check()?;
-            let after = if_present(self.upper.stat(&upper_path(&path)))?.map(|metadata| metadata.kind);
-            // A copy that was left as it was is a change once the source moves on, since it hides the new contents.
-            if (after.is_some() || mark.removed) && !State::is_at(mark.base.as_ref(), &*self.upper, &upper_path(&path))?
-                || after == Some(Kind::File) && !State::is_at(mark.base.as_ref(), &*self.lower, &path)?
-            {
-                changes.push(Pending { before: mark.base.map(|base| base.kind), after, path });
-            }
-        }
-        Ok(changes)
+        self.pending_within(b"/")
     }
 
     fn source(&self) -> &dyn Provider {
@@ -31,6 +22,8 @@ impl Changes for Overlay {
 
     fn apply(&self, changes: &[Pending], report: &mut dyn FnMut(&Pending, Error) -> Result<()>) -> Result<()> {
         let source = self.lower.writable().ok_or_else(|| Error::new(Code::ReadOnly, "the source can't be written"))?;
+        // A cached look at the source would miss what has changed there.
+        self.lower.refresh()?;
         // A folder is emptied before it goes, and made before it is filled.
         let (going, coming): (Vec<_>, Vec<_>) = changes.iter().partition(|change| change.after.is_none());
         let mut applied = Vec::new();
@@ -65,17 +58,52 @@ impl Changes for Overlay {
     }
 }
 
+fn conflict() -> Error {
+    Error::new(Code::Conflict, "it has changed in the source since it was changed here")
+        .hint("save what you need of it, then discard it")
+}
+
 impl Overlay {
+    pub(super) fn pending_within(&self, folder: &[u8]) -> Result<Vec<Pending>> {
+        let mut changes = Vec::new();
+        for (path, mark) in self.all_marks()?.into_iter().filter(|(path, _)| path::within(path, folder).is_some()) {
+            check()?;
+            let after = if_present(self.upper.stat(&upper_path(&path)))?.map(|metadata| metadata.kind);
+            if (after.is_some() || mark.removed) && self.is_change(&path, &mark, after)? {
+                changes.push(Pending { before: mark.base.map(|base| base.kind), after, path });
+            }
+        }
+        Ok(changes)
+    }
+
+    fn is_change(&self, path: &[u8], Mark { base, .. }: &Mark, after: Option<Kind>) -> Result<bool> {
+        let (lower, upper, copy) = (&*self.lower, &*self.upper, upper_path(path));
+        if !State::is_at(base.as_ref(), upper, &copy)? {
+            return Ok(true);
+        }
+        Ok(match base.as_ref().filter(|_| after != Some(Kind::Folder)) {
+            None => false,
+            // A copy that was left as it was is a change once the source moves on, since it hides the new contents.
+            Some(base) if !State::is_at(Some(base), lower, path)? => true,
+            // Another file of the same size and time may have been moved here.
+            Some(base) => base.is_vague() && !State::is_at(State::of(upper, &copy, true)?.as_ref(), lower, path)?,
+        })
+    }
+
+    /// What shows, without reading a file of the source, that it has been written.
+    fn stamp(&self, path: &[u8]) -> Result<Option<Metadata>> {
+        Ok(if_present(self.lower.stat(path))?.map(|found| Metadata { accessed: Default::default(), ..found }))
+    }
+
     fn apply_one(&self, source: &dyn Writable, Pending { path, before, after }: &Pending) -> Result<()> {
         let (lower, copy) = (&*self.lower, upper_path(path));
         let (base, wanted) = (self.mark(path)?.and_then(|mark| mark.base), State::of(&*self.upper, &copy, true)?);
-        let present = if_present(lower.stat(path))?.map(|metadata| metadata.kind);
+        let stamp = self.stamp(path)?;
+        let present = stamp.as_ref().map(|metadata| metadata.kind);
         // Anything but a file's contents takes two steps to replace, and an earlier run may have made the first.
         let in_one_step = before == after && *after != Some(Kind::Link);
         if !State::is_at(base.as_ref(), lower, path)? && (in_one_step || present.is_some()) {
-            let message = "it has changed in the source since it was changed here";
-            let conflict = Error::new(Code::Conflict, message).hint("save what you need of it, then discard it");
-            return if State::is_at(wanted.as_ref(), lower, path)? { Ok(()) } else { Err(conflict) };
+            return if State::is_at(wanted.as_ref(), lower, path)? { Ok(()) } else { Err(conflict()) };
         }
         match present.filter(|_| !in_one_step) {
             Some(Kind::Folder) => source.rmdir(path)?,
@@ -92,12 +120,30 @@ impl Overlay {
                     .symlink(&self.upper.read_link(&copy)?, path);
             }
             Kind::Folder => self.make_source_folders(source, path)?,
-            _ => copy_file((&*self.upper, &copy), (source, path), wanted.mode)?,
+            _ => {
+                // A large copy takes long enough for somebody to write the file meanwhile.
+                let out = start_copy((&*self.upper, &copy), (source, path), wanted.mode)?;
+                if self.stamp(path)? != stamp.filter(|_| in_one_step) {
+                    return Err(conflict());
+                }
+                out.close()?;
+            }
         }
-        match lower.attributes() {
-            Some(attributes) if lower.stat(path)?.mode != wanted.mode => attributes.set_mode(path, wanted.mode),
-            _ => Ok(()),
+        self.apply_mode(path, wanted.mode)
+    }
+
+    fn apply_mode(&self, path: &[u8], mode: u32) -> Result<()> {
+        if if_present(self.lower.stat(path))?.is_none_or(|now| now.mode == mode) {
+            return Ok(());
         }
+        let set = self.lower.attributes().map_or(Err(Code::Unsupported.into()), |source| source.set_mode(path, mode));
+        if set.as_ref().is_err_and(|error| error.code() == Code::Unsupported) {
+            Task::with(|task| {
+                task.turn.give_notice("some modes were not applied, since the source can't keep them".into())
+            });
+            return Ok(());
+        }
+        set
     }
 
     fn make_source_folders(&self, source: &dyn Writable, folder: &[u8]) -> Result<()> {
@@ -123,8 +169,10 @@ impl Overlay {
                     upper.unlink(&upper_path(path))?;
                 }
                 self.remove_mark(path)?;
-                self.close_folders(path)?;
+                self.bring_back_folders(path)?;
             }
+            let folders: BTreeSet<&[u8]> = paths.iter().flat_map(|path| path::ancestors(path)).collect();
+            folders.into_iter().rev().try_for_each(|folder| self.drop_if_idle(folder))?;
             // Files that were copied up and never changed would hide later changes in the source.
             if self.pending()?.is_empty() {
                 [FILES, MARKS].into_iter().try_for_each(|folder| self.remove_upper(folder))?;
@@ -133,19 +181,24 @@ impl Overlay {
         })
     }
 
-    /// Drops the upper folders from `path` up that hold nothing, and brings back those that it needs.
-    fn close_folders(&self, path: &[u8]) -> Result<()> {
-        for folder in path::ancestors(path) {
-            let copy = upper_path(folder);
-            match (self.mark(folder)?, if_present(self.upper.list(&copy))?) {
-                (None, Some(entries)) if entries.is_empty() => self.upper_writable()?.rmdir(&copy)?,
-                (Some(mark), None) if mark.removed && if_present(self.lower.stat(path))?.is_some() => {
-                    self.remove_mark(folder)?
-                }
-                _ => {}
+    /// Takes back the removal of the folders above `path`, if the source has something there to show.
+    fn bring_back_folders(&self, path: &[u8]) -> Result<()> {
+        for folder in path::ancestors(path).skip(1) {
+            if self.mark(folder)?.is_some_and(|mark| mark.removed)
+                && !if_present(self.upper.stat(&upper_path(folder)))?.is_some_and(|now| now.is_folder())
+                && if_present(self.lower.stat(path))?.is_some()
+            {
+                self.remove_mark(folder)?;
             }
         }
         Ok(())
+    }
+
+    /// Drops an upper folder that is no change and holds none.
+    fn drop_if_idle(&self, folder: &[u8]) -> Result<()> {
+        let copy = upper_path(folder);
+        let is_empty = if_present(self.upper.list(&copy))?.is_some_and(|entries| entries.is_empty());
+        if is_empty && self.mark(folder)?.is_none() { self.upper_writable()?.rmdir(&copy) } else { Ok(()) }
     }
 
     fn remove_upper(&self, folder: &[u8]) -> Result<()> {

@@ -2,16 +2,16 @@
 
 use jiff::Timestamp;
 
-use super::{Overlay, if_present, mark, upper_path};
+use super::{Overlay, upper_path};
 use crate::error::{Code, Result};
-use crate::stream::{Fd, Sink, check};
-use crate::vfs::{Attributes, Kind, Links, Metadata, Provider, Writable, WriteMode, path};
+use crate::stream::{Fd, Output, Sink, check};
+use crate::vfs::{Attributes, Kind, Links, Metadata, Provider, Writable, WriteMode, if_present, path};
 
-/// Copies a file's bytes from one provider to another, in one step.
-pub fn copy_file(from: (&dyn Provider, &[u8]), to: (&dyn Writable, &[u8]), mode: u32) -> Result<()> {
-    let mut input = mark::open(from.0, from.1)?;
+/// Copies a file's bytes from one provider to another. They are swapped in when the result is closed.
+pub fn start_copy(from: (&dyn Provider, &[u8]), to: (&dyn Writable, &[u8]), mode: u32) -> Result<Output> {
+    let mut input = from.0.input(from.1)?;
     let mut out = Fd::replacing(to.0.create(to.1, WriteMode::Replace, mode)?, to.1.into()).output();
-    out.copy_from(&mut input).and_then(|_| out.close())
+    out.copy_from(&mut input).map(|_| out)
 }
 
 impl Overlay {
@@ -54,7 +54,7 @@ impl Overlay {
 
     /// Makes ready to put something at `path`, and returns what is there now.
     fn prepare(&self, path: &[u8], may_replace: impl Fn(&Metadata) -> Result<()>) -> Result<Option<Metadata>> {
-        self.open_folder(path::parent(path))?;
+        self.require_real(path).and_then(|()| self.open_folder(path::parent(path)))?;
         let present = if_present(self.stat(path))?;
         present.iter().try_for_each(may_replace)?;
         self.set_mark(path, false).map(|_| present)
@@ -78,7 +78,7 @@ impl Overlay {
         match metadata.kind {
             Kind::Folder => self.open_folder(path)?,
             Kind::Link => self.upper_links()?.symlink(&self.lower.read_link(path)?, &copy)?,
-            _ => copy_file((&*self.lower, path), (self.upper_writable()?, &copy), metadata.mode)?,
+            _ => start_copy((&*self.lower, path), (self.upper_writable()?, &copy), metadata.mode)?.close()?,
         }
         self.upper_attributes()?.set_times(&copy, Some(metadata.accessed), Some(metadata.modified))
     }
@@ -89,7 +89,7 @@ impl Overlay {
     }
 
     fn remove(&self, path: &[u8], folder: bool) -> Result<()> {
-        self.may_give_way(path, &self.stat(path)?, folder)?;
+        self.may_give_way(path, &self.stat(path)?, folder).and_then(|()| self.require_real(path))?;
         let in_source = self.set_mark(path, true)?;
         let (upper, copy) = (self.upper_writable()?, upper_path(path));
         if_present(if folder { upper.rmdir(&copy) } else { upper.unlink(&copy) })?;

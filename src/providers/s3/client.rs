@@ -1,12 +1,14 @@
 //! One signed request, sent to the bucket's own region, and the error that its reply stands for.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rusty_s3::Method;
+use tokio::sync::Semaphore;
 use url::Url;
 
 use super::keys::Key;
@@ -17,11 +19,16 @@ use crate::providers::net::{self, Reply, Retry};
 /// What Signature Version 4 escapes in a path.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
 const SIGNATURE_SECONDS: u64 = 900;
+const LARGE_UPLOADS: usize = 8;
 
 pub struct Client {
     service: Service,
     /// The buckets that have turned out to be elsewhere.
     regions: Mutex<HashMap<String, String>>,
+    /// Each reader of a large object holds a clone, so that they can share the memory for reading ahead.
+    pub readers: Arc<()>,
+    /// Turns to send a large object, of which each holds some parts in memory.
+    pub uploads: Semaphore,
 }
 
 /// A request being put together. Signing needs the query and the headers in order.
@@ -40,7 +47,7 @@ pub fn encode(name: &str) -> impl std::fmt::Display {
 
 impl Client {
     pub fn new(service: Service) -> Client {
-        Client { service, regions: Mutex::default() }
+        Client { service, regions: Mutex::default(), readers: Arc::default(), uploads: Semaphore::new(LARGE_UPLOADS) }
     }
 
     pub fn call<'a>(&'a self, method: Method, key: &'a Key) -> Call<'a> {

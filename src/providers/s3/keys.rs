@@ -3,7 +3,7 @@
 //! A part that can't be a name (empty, `.` or `..`), or that is both an object and a prefix, is shown with `%2F` after
 //! it. A part that already ends so gets `%252F`, and so on, which keeps every name distinct.
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 
 use crate::error::{Code, Error, Result};
 use crate::vfs::path;
@@ -70,6 +70,14 @@ pub fn is_bucket(name: &str) -> bool {
 
 pub fn names_only_a_folder(path: &[u8]) -> bool {
     path::file_name(path).ends_with(b"%2F")
+}
+
+/// A path without the `%2F` that any folder may be given.
+pub fn usual_path(path: &[u8]) -> BString {
+    path::names(path).fold("/".into(), |above, name| {
+        let part = name.strip_suffix(b"%2F").filter(|part| !matches!(*part, b"" | b"." | b".."));
+        path::join(&above, part.unwrap_or(name))
+    })
 }
 
 /// Where the `%` is, in a text that ends with `%2F`, `%252F`, `%25252F`…

@@ -25,7 +25,7 @@ use super::{Connect, Source, SourceKind};
 use crate::error::{Code, Error, Result};
 use crate::stream::Content;
 use crate::stream::parallel::Width;
-use crate::vfs::{Entry, Kind, Metadata, Mode, Provider, Readable, Scan, Writable, path};
+use crate::vfs::{Entry, Metadata, Mode, Provider, Readable, Scan, Writable, path};
 
 /// `s3://BUCKET[/PREFIX]`.
 pub const KIND: SourceKind = SourceKind {
@@ -35,10 +35,13 @@ pub const KIND: SourceKind = SourceKind {
     settings: settings::SETTINGS,
     default_mode: Mode::ReadOnly,
     prepare,
+    spelling: Some(keys::usual_path),
+    ..SourceKind::USUAL
 };
 
-/// A request mostly waits, so many are worth having under way.
-const WIDTH: Width = Width::Threads(64);
+/// A request mostly waits, so many are worth having under way. Each may have a socket and a file open, and some systems
+/// allow a process only 256 of those.
+const WIDTH: Width = Width::Threads(96);
 
 fn prepare(source: &mut Source) -> Result<Connect> {
     let (bucket, prefix) = source.rest.split_once('/').unwrap_or((source.rest, ""));
@@ -197,13 +200,5 @@ impl Readable for S3 {
             return Ok(content);
         }
         Err(if self.is_folder(&key)? { Code::IsADirectory } else { Code::NotFound }.into())
-    }
-}
-
-/// The kind of what was described, or `None` if nothing is there.
-fn kind_of(described: Result<Metadata>) -> Result<Option<Kind>> {
-    match described {
-        Err(error) if error.code() == Code::NotFound => Ok(None),
-        described => Ok(Some(described?.kind)),
     }
 }

@@ -11,14 +11,16 @@ use rusty_s3::actions::{ListObjectsV2, ListObjectsV2Response};
 use super::client::{Call, Client, elements, encode};
 use super::keys::Key;
 use crate::error::{Code, Error, Result};
-use crate::providers::net::Reply;
+use crate::providers::net::{self, Reply};
 use crate::stream::parallel::{self, CONTINUE, Width};
 use crate::stream::{Cancel, Limit, Task};
 use crate::vfs::Metadata;
 
 /// Every part of an upload but the last must be this large.
 pub const MIN_PART: u64 = 5 << 20;
-const PART: u64 = 16 << 20;
+const PART: u64 = 8 << 20;
+/// A larger upload waits for its turn.
+const SMALL_UPLOAD: u64 = 2 << 20;
 const MAX_PARTS: u64 = 9000;
 /// The most that is copied by one request, which must be answered before our patience ends.
 const COPY_PART: u64 = 256 << 20;
@@ -197,6 +199,8 @@ impl Client {
         size: u64,
         expect: Expect,
     ) -> Result<()> {
+        let turn = || net::wait(Duration::MAX, async { self.uploads.acquire().await.map_err(Error::unavailable) });
+        let _turn = (size > SMALL_UPLOAD).then(turn).transpose()?;
         let mut read = |count: u64| -> Result<Vec<u8>> {
             let mut bytes = Vec::with_capacity(count.min(size) as usize);
             data.take(count).read_to_end(&mut bytes)?;
@@ -275,19 +279,7 @@ pub fn byte_range(range: &Range<u64>) -> String {
 }
 
 /// So that a browser shows what is served straight from the bucket.
-fn media_type(key: &Key) -> Option<String> {
-    let known = match key.name.rsplit_once('.')?.1 {
-        "txt" | "log" | "md" => "text/plain; charset=utf-8",
-        "html" => "text/html; charset=utf-8",
-        "css" => "text/css",
-        "csv" => "text/csv",
-        "js" => "text/javascript",
-        "json" => "application/json",
-        "pdf" => "application/pdf",
-        "svg" => "image/svg+xml",
-        "png" => "image/png",
-        "jpg" | "jpeg" => "image/jpeg",
-        _ => return None,
-    };
-    Some(known.into())
+fn media_type(key: &Key) -> String {
+    let known = net::media_type(key.name.as_bytes());
+    if known.starts_with("text/") { format!("{known}; charset=utf-8") } else { known.into() }
 }

@@ -1,6 +1,6 @@
 //! Reading an object. A small one takes one request; a large one is fetched in blocks, ahead of a reader that goes on.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 use parking_lot::Mutex;
@@ -15,8 +15,9 @@ use crate::stream::{Content, ReadAt, lock, spawn};
 /// What opening an object fetches.
 const FIRST: u64 = 256 << 10;
 const BLOCK: u64 = 2 << 20;
-const AHEAD: u64 = 8;
-const BLOCKS_KEPT: usize = 24;
+/// How many blocks are fetched ahead of one reader, and of all the readers of a mount together.
+const AHEAD: usize = 8;
+const AHEAD_IN_ALL: usize = 32;
 
 /// A block's bytes, once they have come. Whoever fetches it holds the lock meanwhile.
 type Slot = Arc<Mutex<Option<Vec<u8>>>>;
@@ -37,7 +38,7 @@ pub fn open(client: &Arc<Client>, key: &Key) -> Result<Option<Content>> {
         return Ok(Some(first.into()));
     }
     let remote = Arc::new(Remote { client: client.clone(), key: key.clone(), object, first });
-    Ok(Some(Content::Ranges(Arc::new(Reader { remote, slots: Mutex::default() }))))
+    Ok(Some(Content::Ranges(Arc::new(Reader { remote, slots: Mutex::default(), share: OnceLock::new() }))))
 }
 
 struct Remote {
@@ -64,19 +65,21 @@ struct Reader {
     remote: Arc<Remote>,
     /// The oldest first.
     slots: Mutex<IndexMap<u64, Slot>>,
+    /// Counts it among the client's readers, once it has gone past the start.
+    share: OnceLock<Arc<()>>,
 }
 
 impl Reader {
     fn slot(&self, block: u64) -> Slot {
-        let mut slots = self.slots.lock();
+        let readers = Arc::strong_count(self.share.get_or_init(|| self.remote.client.readers.clone())) - 1;
+        let (ahead, mut slots) = (AHEAD.min(AHEAD_IN_ALL / readers), self.slots.lock());
         let slot = slots.entry(block).or_default().clone();
         if block > 0 && slots.contains_key(&(block - 1)) {
-            for next in (block + 1..=block + AHEAD).filter(|&next| self.remote.start_of(next) < self.remote.object.size)
-            {
+            for next in (block + 1..).take(ahead).filter(|&next| self.remote.start_of(next) < self.remote.object.size) {
                 slots.entry(next).or_insert_with(|| self.fetch_ahead(next));
             }
         }
-        let extra = slots.len().saturating_sub(BLOCKS_KEPT);
+        let extra = slots.len().saturating_sub(1 + 3 * ahead);
         slots.drain(..extra);
         slot
     }

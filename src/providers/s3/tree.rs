@@ -12,11 +12,11 @@ use parking_lot::Mutex;
 use super::keys::Key;
 use super::objects::{Expect, Listed, Object};
 use super::writer::until_unopposed;
-use super::{S3, WIDTH, kind_of};
+use super::{S3, WIDTH};
 use crate::error::{Code, Error, Result};
+use crate::stream::Sink;
 use crate::stream::parallel::{self, CONTINUE};
-use crate::stream::{Fd, FdKind, Sink};
-use crate::vfs::{Kind, Provider, Readable, Writable, WriteMode, path};
+use crate::vfs::{Kind, Provider, Writable, WriteMode, if_present, path};
 
 /// How long a folder is taken to exist still. At worst a write brings back one that another process has just removed.
 const TRUST: Duration = Duration::from_secs(2);
@@ -137,7 +137,7 @@ impl Writable for S3 {
                 made => made?,
             },
             WriteMode::Update if self.client.head(&key)?.is_some() => {
-                start = Box::new(Fd::reading(self.open(path)?, FdKind::File).input());
+                start = Box::new(<dyn Provider>::input(self, path)?);
             }
             _ => {}
         }
@@ -146,7 +146,7 @@ impl Writable for S3 {
 
     fn mkdir(&self, path: &[u8], _mode: u32) -> Result<()> {
         let key = self.new_key(path)?;
-        match kind_of(self.stat(path))? {
+        match if_present(self.stat(path))? {
             Some(_) => Err(Code::Exists.into()),
             None if key.name.is_empty() => self.client.make_bucket(&key),
             None => self.client.put(&key.marker(), Vec::new(), Expect::Anything).map(|()| self.seen.add(key)),
@@ -182,7 +182,7 @@ impl Writable for S3 {
         } else if old.holds(&new) {
             return Err(Code::Invalid.into());
         }
-        if let Some(kind) = kind_of(self.stat(to))? {
+        if let Some(kind) = if_present(self.stat(to))?.map(|replaced| replaced.kind) {
             kind.may_give_way(is_folder)?;
             if kind == Kind::Folder && !self.is_empty(&new)? {
                 return Err(Code::NotEmpty.into());
@@ -212,7 +212,7 @@ impl Writable for S3 {
     }
 
     fn truncate(&self, path: &[u8], size: u64) -> Result<()> {
-        let mut data = Fd::reading(self.open(path)?, FdKind::File).input().chain(std::io::repeat(0)).take(size);
+        let mut data = <dyn Provider>::input(self, path)?.chain(std::io::repeat(0)).take(size);
         self.client.upload(&self.root.join(path)?, None, &mut data, size, Expect::Anything)
     }
 

@@ -18,7 +18,7 @@ use crate::stream::{Sink, lock, sleep};
 use crate::vfs::WriteMode;
 
 /// A larger spool moves to a temporary file.
-const IN_MEMORY: usize = 16 << 20;
+const IN_MEMORY: usize = 4 << 20;
 /// An open file is sent no more often than this for other processes' sake, nor for more than a tenth of the time.
 const QUIET: Duration = Duration::from_secs(2);
 const MAX_RACES: u32 = 200;

@@ -54,6 +54,10 @@ pub const KIND: SourceKind = SourceKind {
     settings: embed::SETTINGS,
     default_mode: Mode::ReadWrite,
     prepare,
+    names_a_file: true,
+    keeps_history: true,
+    is_quick_to_walk: true,
+    ..SourceKind::USUAL
 };
 
 fn prepare(source: &mut Source) -> Result<Connect> {

@@ -8,8 +8,8 @@ use crate::error::Result;
 
 /// The most that is kept. Past it, the oldest values go.
 const CAPACITY: u64 = 1 << 30;
-/// About one save in this many looks at the total.
-const CHECK_EVERY: u32 = 32;
+/// The total, which takes reading every size, is looked at about once for this many bytes saved.
+const CHECK_EVERY: u64 = CAPACITY / 64;
 
 impl Store {
     /// The value of this name, and when it was saved.
@@ -25,7 +25,7 @@ impl Store {
             tx.sql.execute("DELETE FROM grasp_cache WHERE name = ?", params![name])?;
             let size = (name.len() + data.len()) as u64;
             tx.sql.execute("INSERT INTO grasp_cache VALUES (?, ?, ?, ?)", params![name, row::now(), size, data])?;
-            if fastrand::u32(..CHECK_EVERY) == 0 {
+            if fastrand::u64(..CHECK_EVERY) < size {
                 let sizes = tx.sql.rows("SELECT saved, size FROM grasp_cache ORDER BY saved DESC", &[], |row| {
                     (row[0].int(), row[1].count())
                 })?;

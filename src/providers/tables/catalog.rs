@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::Tables;
 use super::dialect::Dialect;
 use super::engine::Session;
+use super::numbered::Numbered;
 use crate::error::{Code, Error, Result};
 use crate::stream::lock;
 
@@ -57,6 +58,8 @@ pub struct Table {
     /// What names a row: the primary key, or SQLite's rowid. With neither, rows are numbered in sorted order.
     pub key: Vec<Column>,
     primary_key: Vec<String>,
+    /// With no key, the rows that have just been read. They are forgotten along with this description.
+    pub numbered: Mutex<Numbered>,
 }
 
 impl Table {
@@ -159,8 +162,15 @@ impl Tables {
         key.sort_by_key(|(place, _)| *place);
         let key: Vec<Column> = key.into_iter().map(|(_, column)| column).collect();
         let primary_key = key.iter().map(|column| column.name.clone()).collect();
-        let mut table =
-            Table { name: name.into(), sql: listed.sql.clone(), is_view: listed.is_view, columns, key, primary_key };
+        let mut table = Table {
+            name: name.into(),
+            sql: listed.sql.clone(),
+            is_view: listed.is_view,
+            columns,
+            key,
+            primary_key,
+            numbered: Mutex::default(),
+        };
         if self.dialect == Dialect::Sqlite && !table.is_view && !key_is_sound(session, &table)? {
             let is_free = |name: &&str| table.columns.iter().all(|column| !column.name.eq_ignore_ascii_case(name));
             let rowid = ["rowid", "_rowid_", "oid"].into_iter().find(is_free);

@@ -1,6 +1,7 @@
 //! What the tables need of a database, and a pool of its connections.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
@@ -92,11 +93,17 @@ pub(super) struct Pool {
     pub engine: Arc<dyn Engine>,
     /// Those that read, and those that write.
     idle: Mutex<[Vec<Box<dyn Session>>; 2]>,
+    writes: AtomicU64,
 }
 
 impl Pool {
     pub(super) fn new(engine: Arc<dyn Engine>) -> Pool {
-        Pool { engine, idle: Mutex::default() }
+        Pool { engine, idle: Mutex::default(), writes: AtomicU64::new(0) }
+    }
+
+    /// How many writes have been tried.
+    pub(super) fn writes(&self) -> u64 {
+        self.writes.load(Ordering::Relaxed)
     }
 
     pub(super) fn read<T>(&self, work: impl FnOnce(&mut dyn Session) -> Result<T>) -> Result<T> {
@@ -117,6 +124,7 @@ impl Pool {
         let idle = self.idle.lock()[usize::from(writes)].pop();
         let mut session = idle.map_or_else(|| self.engine.connect(writes), Ok)?;
         let done = work(&mut *session);
+        self.writes.fetch_add(writes.into(), Ordering::Relaxed);
         let mut idle = self.idle.lock();
         match &done {
             // If the server has restarted, the other connections are dead too.

@@ -13,16 +13,20 @@ mod key;
 #[cfg(feature = "sql")]
 mod mysql;
 mod narrow;
+mod numbered;
 #[cfg(feature = "sql")]
 mod postgres;
 mod produce;
 mod read;
 mod render;
+mod rules;
 mod sqlite;
 mod statements;
 mod write;
 
 use std::sync::Arc;
+
+use bstr::BString;
 
 use self::catalog::{Catalog, Table};
 use self::dialect::Dialect;
@@ -42,6 +46,10 @@ pub const SQLITE: SourceKind = SourceKind {
     settings: &[],
     default_mode: Mode::ReadOnly,
     prepare: |source: &mut Source| Ok(connect(Arc::new(sqlite::Sqlite(host_path(source.rest, source.base)?)))),
+    names_a_file: true,
+    spelling: Some(rules::spelling),
+    views_of: rules::views_of,
+    ..SourceKind::USUAL
 };
 
 /// `postgres://…`.
@@ -51,6 +59,7 @@ pub const POSTGRES: SourceKind = SourceKind {
     prefixes: &["postgres://", "postgresql://"],
     summary: ("postgres://USER:PASSWORD@HOST/DATABASE", "the tables of a PostgreSQL database"),
     prepare: prepare_server,
+    names_a_file: false,
     ..SQLITE
 };
 
@@ -172,6 +181,13 @@ impl Provider for Tables {
     echo '{{\"column\": 1}}' > {mount}/{table}/KEY.json    # with rw: changes or adds a row; rm removes it",
             self.dialect.name()
         ))
+    }
+
+    fn made_from(&self, path: &[u8]) -> Option<BString> {
+        match path::file_name(path).starts_with(b"rows.").then(|| self.node(path).ok())?? {
+            Node::AllRows(table, _) => Some(if table.is_view { b"/" } else { path::parent(path) }.into()),
+            _ => None,
+        }
     }
 
     fn readable(&self) -> Option<&dyn Readable> {

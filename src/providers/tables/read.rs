@@ -1,7 +1,7 @@
 //! Reading rows: one by its name, the names of all, or all in one stream.
 
 use super::catalog::{Table, list};
-use super::dialect::Dialect;
+
 use super::engine::{Out, Session};
 use super::render::{Objects, printer};
 use super::{Tables, key};
@@ -33,41 +33,23 @@ impl Tables {
         found.map(drop)
     }
 
-    /// The clause that gives the rows of a table with no key their numbers.
-    pub(super) fn numbering(&self, table: &Table) -> String {
-        let columns = table.columns.iter().map(|column| match self.dialect {
-            Dialect::Sqlite => format!("{} COLLATE BINARY", column.sql),
-            // Not every type has an order, or one that tells all its values apart.
-            Dialect::Postgres => format!("{}::text COLLATE \"C\"", column.sql),
-            Dialect::Mysql => format!("{0}, CAST({0} AS BINARY)", column.sql),
-        });
-        if table.key.is_empty() {
-            format!("ORDER BY {}", columns.collect::<Vec<_>>().join(", "))
-        } else {
-            String::new()
-        }
-    }
-
     pub(super) fn row(&self, table: &Table, name: &[u8]) -> Result<Option<Vec<u8>>> {
+        if table.key.is_empty() {
+            return self.numbered_row(table, name);
+        }
         match self.pool.read(|session| self.find_row(session, table, name)) {
             // The name is not even a value of the key's type.
-            Err(error) if matches!(error.code(), Code::Invalid | Code::NotFound) && !table.key.is_empty() => Ok(None),
+            Err(error) if matches!(error.code(), Code::Invalid | Code::NotFound) => Ok(None),
             found => found,
         }
     }
 
     /// The database may take `01` for `1`, or `A` for `a`, but a row has only one name.
     pub(super) fn find_row(&self, session: &mut dyn Session, table: &Table, name: &[u8]) -> Result<Option<Vec<u8>>> {
-        let clauses = if table.key.is_empty() {
-            let number = str::from_utf8(name).ok().and_then(|name| name.parse::<u32>().ok());
-            let Some(number) = number.filter(|_| matches!(name, [b'1'..=b'9', ..])) else { return Ok(None) };
-            format!("{} LIMIT 1 OFFSET {}", self.numbering(table), number - 1)
-        } else {
-            format!("WHERE {}", key::equations(self.dialect, table, name, " AND ")?)
-        };
+        let clauses = format!("WHERE {}", key::equations(self.dialect, table, name, " AND ")?);
         let mut found = None;
         self.each_row(session, table, &clauses, |own, line| {
-            if own == name || table.key.is_empty() {
+            if own == name {
                 found = Some(line.to_vec());
             }
             Ok(())

@@ -1,18 +1,19 @@
 //! Rows as JSON, CSV or tab-separated text. In each, a blob is `\x` and its hex digits, as PostgreSQL writes it.
 
+use data_encoding::HEXLOWER_PERMISSIVE as HEX;
+
 use super::engine::{Cell, Out, Part};
 use crate::error::Result;
 use crate::vfs::Format;
 
-const HEX: &[u8; 16] = b"0123456789abcdef";
-
 pub fn to_hex(bytes: &[u8], out: &mut Vec<u8>) {
-    out.extend(bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|half| HEX[usize::from(half)]));
+    let start = out.len();
+    out.resize(start + HEX.encode_len(bytes.len()), 0);
+    HEX.encode_mut(bytes, &mut out[start..]);
 }
 
 pub fn from_hex(digits: &[u8]) -> Option<Vec<u8>> {
-    let half = |digit: Option<&u8>| char::from(*digit?).to_digit(16);
-    digits.chunks(2).map(|pair| Some((half(pair.first())? << 4 | half(pair.get(1))?) as u8)).collect()
+    HEX.decode(digits).ok()
 }
 
 /// Whether JSON would take this as a number. `NaN` and `007` are not.

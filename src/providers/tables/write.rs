@@ -12,7 +12,7 @@ use super::engine::Session;
 use super::render::from_hex;
 use super::{Node, Tables, key};
 use crate::error::{Code, Error, Result};
-use crate::providers::whole::{self, Saving};
+use crate::providers::whole::Whole;
 use crate::stream::Sink;
 use crate::vfs::{Format, Writable, WriteMode};
 
@@ -160,13 +160,11 @@ impl Writable for Tables {
         let tables = self.clone();
         match self.node(path)? {
             Node::Root | Node::Table(_) => Err(Code::IsADirectory.into()),
-            Node::New(table) => whole::open(how, None, Saving::AtClose, move |text| {
+            Node::New(table) => Whole::at_close(how, None, move |text| {
                 tables.insert_all(&table, [parse_row(text)].into_iter()).map(drop)
             }),
             Node::AllRows(table, Format::Json) if how == WriteMode::Append => {
-                whole::open(how, None, Saving::AtClose, move |text| {
-                    tables.insert_all(&table, parse_rows(text)).map(drop)
-                })
+                Whole::at_close(how, None, move |text| tables.insert_all(&table, parse_rows(text)).map(drop))
             }
             Node::Schema(_) | Node::AllRows(..) => {
                 Err(Error::from(Code::PermissionDenied).hint("write KEY.json, or append to rows.jsonl"))
@@ -174,7 +172,7 @@ impl Writable for Tables {
             Node::Row(table, name) => {
                 self.only(&table, name)?;
                 let (old, name) = (self.row(&table, name)?, name.to_vec());
-                whole::open(how, old, Saving::AtClose, move |text| {
+                Whole::at_close(how, old, move |text| {
                     tables.save(&table, &name, parse_row(text)?, how != WriteMode::Exclusive)
                 })
             }

@@ -35,6 +35,8 @@ pub const KIND: SourceKind = SourceKind {
             Ok(Arc::new(Ui { start: start.clone(), sessions: Pages::default(), channels: Pages::default() }))
         }))
     },
+
+    ..SourceKind::USUAL
 };
 
 /// Of sessions, and of channels.

@@ -17,7 +17,9 @@ use super::{Connect, Source, SourceKind};
 use crate::error::{Code, Result};
 use crate::stream::Content;
 use crate::stream::parallel::Width;
-use crate::vfs::{Actions, Entry, Hit, Kind, Metadata, Mode, Provider, Readable, Search, Searchable, Writable, path};
+use crate::vfs::{
+    Actions, Entry, Hit, Kind, Metadata, Mode, Provider, Readable, Search, Searchable, Severity, Writable, path,
+};
 
 /// `viking:URL`.
 pub const KIND: SourceKind = SourceKind {
@@ -27,6 +29,8 @@ pub const KIND: SourceKind = SourceKind {
     settings: &[("add_urls", "false to keep scripts from having the server fetch a URL"), api::TOKEN, api::HEADERS],
     default_mode: Mode::ReadOnly,
     prepare,
+
+    ..SourceKind::USUAL
 };
 
 /// Each folder's summaries. They are in no listing, so that a walk meets only what has been stored.
@@ -37,7 +41,9 @@ const MAX_HITS: usize = 1000;
 
 fn prepare(source: &mut Source) -> Result<Connect> {
     let server = Arc::new(Server(Api::new(source.rest, source.options)?));
-    let adds_urls = source.options.take_switch("add_urls")?.unwrap_or(true);
+    // Writing a URL does what the action does, so a policy that bars one bars both.
+    let is_allowed = source.policy.check(write::ADD_RESOURCE, Severity::Boundary).is_ok();
+    let adds_urls = source.options.take_switch("add_urls")?.unwrap_or(true) && is_allowed;
     Ok(Box::new(move || Ok(Arc::new(Viking { server: server.clone(), adds_urls }))))
 }
 

@@ -11,10 +11,12 @@ use serde_json::{Value, json};
 use super::server::{path_of, uri};
 use super::{Viking, is_derived, summary_route};
 use crate::error::{Code, Error, Result};
-use crate::providers::net::buffered::{Buffered, check_move, occupant};
+use crate::providers::checks::{check_move, occupant};
+use crate::providers::whole::Whole;
 use crate::stream::{Sink, sleep};
 use crate::vfs::{Action, Actions, Arguments, Outcome, Provider, Writable, WriteMode, path};
 
+pub const ADD_RESOURCE: &str = "add_resource";
 const RESOURCES: &[u8] = b"/resources";
 const TASK_PAUSE: Duration = Duration::from_millis(250);
 
@@ -111,12 +113,15 @@ impl Viking {
 impl Writable for Viking {
     fn create(&self, path: &[u8], how: WriteMode, _mode: u32) -> Result<Box<dyn Sink>> {
         own_uri(path)?;
-        let (viking, file, occupant) = (self.clone(), BString::from(path), occupant(self, path)?);
-        let may_be_resource = occupant.is_none() && self.takes_urls(path) && !path::file_name(path).contains(&b'.');
-        Buffered::open(occupant, how, move |bytes, append| match web_address(bytes) {
-            Some(url) if may_be_resource && !append => viking.add_resource(url, "to", &file).map(drop),
-            _ => viking.store(&file, bytes, append),
-        })
+        let ((reader, read), (writer, written)) = [(); 2].map(|()| (self.clone(), BString::from(path))).into();
+        let present = occupant(self, path)?.map(|found| found.kind);
+        let (mut is_new, may_be_resource) =
+            (present.is_none(), self.takes_urls(path) && !path::file_name(path).contains(&b'.'));
+        let save = move |bytes: &[u8], append: bool| match (std::mem::take(&mut is_new), web_address(bytes)) {
+            (true, Some(url)) if may_be_resource => writer.add_resource(url, "to", &written).map(drop),
+            (is_first, _) => writer.store(&written, bytes, append && !is_first),
+        };
+        Ok(Whole::as_it_goes(how, present, move || reader.download(&read)?.bytes(), save)?)
     }
 
     fn mkdir(&self, path: &[u8], _mode: u32) -> Result<()> {
@@ -153,7 +158,7 @@ impl Writable for Viking {
 
 impl Actions for Viking {
     fn of(&self, path: &[u8]) -> Result<Vec<Action>> {
-        let add = Action::new("add_resource", "Have the server fetch a URL and keep it here, as a folder of its parts")
+        let add = Action::new(ADD_RESOURCE, "Have the server fetch a URL and keep it here, as a folder of its parts")
             .required("url", "string", "what to fetch")
             .optional("name", "string", "the new folder's name; the server chooses one otherwise");
         Ok(Vec::from_iter((self.takes_urls(path) && self.stat(path)?.is_folder()).then_some(add)))

@@ -3,7 +3,7 @@
 use super::{Action, builtin};
 use crate::error::{Code, Error, Result};
 use crate::stream::Content;
-use crate::vfs::{Entry, Kind, Metadata, Mount, path};
+use crate::vfs::{Entry, Kind, Metadata, Mount, Place, if_present, path};
 
 pub const FOLDER: &[u8] = b".actions";
 
@@ -40,6 +40,19 @@ impl Node {
 
     pub fn open(self) -> Result<Content> {
         if let Node::File(action) = self { Ok(action.script().into()) } else { Err(Code::IsADirectory.into()) }
+    }
+}
+
+impl Place {
+    /// Whether this is a `.actions` that its source does not really have.
+    pub(in crate::vfs) fn is_folder_of_actions(&self) -> bool {
+        let is_unreal = |origin: Place| {
+            origin.mount.provider().is_ok_and(|source| matches!(if_present(source.stat(origin.inner())), Ok(None)))
+        };
+        path::file_name(&self.path) == FOLDER
+            && !self.is_pinned()
+            && self.stat().is_ok()
+            && self.origin().is_ok_and(is_unreal)
     }
 }
 

@@ -42,6 +42,24 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// Fails if it forbids an action of this name and severity.
+    pub fn check(&self, name: &str, severity: Severity) -> Result<()> {
+        let refuse = |message: String| Err(Error::new(Code::NotPermitted, message));
+        match self.ceiling {
+            _ if self.blocked.iter().any(|blocked| blocked == name) => {
+                refuse(format!("'{name}' is blocked by the mount's block_actions"))
+            }
+            Some(ceiling) if severity > ceiling && !self.names(name) => {
+                refuse(format!("'{name}' has severity {severity}, and the mount's policy stops at {ceiling}"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn names(&self, name: &str) -> bool {
+        self.allowed.iter().any(|allowed| allowed == name)
+    }
+
     /// The ceiling that `safe`, `standard` or `full` stands for.
     pub fn ceiling_of(level: &str) -> Result<Severity> {
         match level {
@@ -62,17 +80,11 @@ pub(super) fn check(Target { action, origin, is_builtin, .. }: &Target) -> Resul
         }
         mount.changeable(origin.inner(), false)?;
     }
-    let refuse = |message: String| Err(Error::new(Code::NotPermitted, message));
-    match mount.policy.ceiling {
-        _ if mount.policy.blocked.contains(name) => refuse(format!("'{name}' is blocked by the mount's block_actions")),
-        _ if mount.policy.allowed.contains(name) => Ok(()),
-        Some(ceiling) if action.severity > ceiling => {
-            refuse(format!("'{name}' has severity {}, and the mount's policy stops at {ceiling}", action.severity))
-        }
-        // A source's own action knows nothing of hidden and read-only paths.
-        _ if mount.rules().is_some() && !is_builtin && !action.is_tool => {
-            refuse(format!("'{name}' could get around the mount's rules, so it runs only if allow_actions names it"))
-        }
-        _ => Ok(()),
+    mount.policy.check(name, action.severity)?;
+    // A source's own action knows nothing of hidden and read-only paths.
+    if mount.rules().is_some() && !is_builtin && !action.is_tool && !mount.policy.names(name) {
+        let message = format!("'{name}' could get around the mount's rules, so it runs only if allow_actions names it");
+        return Err(Error::new(Code::NotPermitted, message));
     }
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! SQL with its result as a stream. It is allowed as far as the actions that run SQL at the mount's root are.
 
 use crate::error::{Code, Error, Result};
-use crate::vfs::{Change, Follow, Fs, Mode, Place, path};
+use crate::vfs::{Change, Follow, Fs, Place, path};
 
 /// How rows are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,9 +55,6 @@ impl Fs {
             }
             _ => return Err(not_a_database().about(mount)),
         };
-        if origin.mount.mode == Mode::CopyOnWrite {
-            return Err(Error::unsupported("sql would not see what the overlay holds").about(mount));
-        }
         let leave = self.may_run(&action(Statements::EXECUTE));
         let statements = Statements { text, format, may_write: leave.is_ok() };
         let done = origin.mount.provider()?.actions().ok_or_else(not_a_database)?.sql(&statements, out);

@@ -93,7 +93,7 @@ impl Lister<'_> {
     }
 
     fn operand(&self, fs: &Fs, name: &[u8]) -> Result<Item> {
-        let settings = self.settings;
+        let (settings, fs) = (self.settings, &fs.showing_actions());
         let mut metadata = if settings.follow_operands { fs.stat(name)? } else { fs.lstat(name)? };
         let shows_links = settings.folders_as_files || settings.marks == Marks::All || settings.format == Format::Long;
         if metadata.kind == Kind::Link && !shows_links {

@@ -75,7 +75,7 @@ fn arguments(cx: &Context, schema: &serde_json::Value, words: &[&[u8]]) -> Resul
         [first, rest @ ..] if !first.starts_with(b"-") => (first.to_vec(), rest),
         _ => (b"{}".to_vec(), words),
     };
-    let mut arguments: Arguments = serde_json::from_slice(&text)
+    let mut arguments: Arguments = serde_json::from_slice(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text))
         .map_err(|error| Error::invalid(format!("the arguments are neither flags nor a JSON object: {error}")))?;
     arguments.extend(flags::parse(schema, words)?);
     Ok(arguments)

@@ -4,7 +4,8 @@ use bstr::{BString, ByteSlice};
 use serde_json::{Map, Value, json};
 
 use crate::error::{Code, Result};
-use crate::frontends::http::wire::media_type;
+use crate::providers::net::media_type;
+use crate::providers::ui;
 use crate::vfs::{Fs, Kind, Metadata, path};
 
 /// Beside a file, the folder that holds its clients' metadata. AFS's own file provider reserves the same name.
@@ -67,5 +68,5 @@ pub fn attached(files: &Fs, path: &[u8]) -> Result<Map<String, Value>> {
 
 /// Whether `path` is on a `ui` mount, whose files are JSON values to AFS and not text.
 pub fn is_page(files: &Fs, path: &[u8]) -> bool {
-    files.tree().place(path.into()).mount.kind == "ui"
+    files.tree().place(path.into()).mount.kind == ui::KIND.name
 }

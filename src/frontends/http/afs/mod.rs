@@ -109,7 +109,9 @@ pub async fn call(
     let (path, workshop) = (path::clean(b"/", given.as_bytes()), app.workshop.clone());
     let work = move |files: &Fs, path: &[u8]| {
         let is_output = || path.starts_with(b"/tmp/") && files.lstat(path).is_err() && workshop.lstat(path).is_ok();
-        handler(if method == "exec" || method != "write" && is_output() { &workshop } else { files }, path, params)
+        let files = if method == "exec" || method != "write" && is_output() { &workshop } else { files };
+        let changes = matches!(method, "write" | "delete" | "rename");
+        handler(&if changes { files.clone() } else { files.showing_actions() }, path, params)
     };
     app.with_files(format!("afs {method} {path}"), move |files| work(files, &path)).await
 }
