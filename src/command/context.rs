@@ -146,7 +146,7 @@ impl<'a> Context<'a> {
 
     /// A program with this command's folder, descriptors and environment, any of which may then be changed.
     pub fn launch(&self, words: Vec<BString>) -> Launch {
-        Launch { words, fs: self.fs.clone(), environment: None }
+        Launch { words, fs: self.fs.clone(), environment: None, alarm: None }
     }
 
     /// The same for a line of shell, as `system` and `popen` run it.

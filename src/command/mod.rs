@@ -17,7 +17,7 @@ pub use context::Context;
 pub(crate) use option::options;
 pub use option::{Opt, Takes};
 pub use registry::{Registry, nearest};
-pub use system::{Launch, Process, Shell, System};
+pub use system::{Alarm, Launch, Process, Shell, System};
 
 use crate::error::{Code, Result};
 use crate::stream::{Task, contain_panic};

@@ -34,6 +34,16 @@ pub struct Launch {
     pub fs: Fs,
     /// Its whole environment, if not the caller's.
     pub environment: Option<Vec<(BString, BString)>>,
+    /// What it means to the program when the caller's time limit passes.
+    pub alarm: Option<Arc<Alarm>>,
+}
+
+/// The signal that a time limit stands for, which a script may trap.
+pub struct Alarm {
+    /// Its number.
+    pub signal: u8,
+    /// The switch that the script's traps then run under.
+    pub grace: crate::stream::Cancel,
 }
 
 /// A program that is ready to run: call it, or hand it to [`spawn`](crate::stream::spawn).

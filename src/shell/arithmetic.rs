@@ -148,12 +148,16 @@ impl Interpreter {
 
     /// The value of a variable or an element that may hold any expression.
     fn expression_in(&mut self, name: &Name, key: Option<&Key>) -> Flow<i64> {
-        let text = match (self.value(name)?, key) {
-            (Value::Unset, _) if self.on(Setting::NOUNSET) => {
-                return Err(self.fail(invalid(name.text(), "unbound variable")));
-            }
-            (value, key) => value.element(key.unwrap_or(&Key::Index(0))),
+        let text = match key {
+            Some(key) => self.value(name)?.element(key),
+            None => self.scalar(name)?,
         };
+        if text.is_none()
+            && self.on(Setting::NOUNSET)
+            && !self.variable(&self.holder(name)).is_some_and(|found| found.is_set())
+        {
+            return Err(self.fail(invalid(name.text(), "unbound variable")));
+        }
         text.map_or(Ok(0), |text| self.evaluate_text(&text))
     }
 

@@ -120,14 +120,15 @@ impl Interpreter {
         match result {
             Ok(status) | Err(Stop::Exit(status) | Stop::Return(status) | Stop::Break(_, status)) => Ok(status),
             Err(Stop::Continue(_)) => Ok(0),
-            Err(Stop::Fail)
-                if self.on(Setting::FROM_STRING) && !self.on(Setting::ERREXIT) && self.depth.subshells == 0 =>
-            {
-                Ok(127)
-            }
+            Err(Stop::Fail) if self.depth.subshells == 0 => Ok(self.failure_status()),
             Err(Stop::Abort | Stop::Fail) => Ok(1),
             Err(Stop::Error(error)) => self.report(error),
         }
+    }
+
+    /// What bash exits with after an error that ends a script.
+    pub(super) fn failure_status(&self) -> Status {
+        if self.on(Setting::FROM_STRING) && !self.on(Setting::ERREXIT) { 127 } else { 1 }
     }
 
     /// Runs one level of any recursion.

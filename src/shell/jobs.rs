@@ -1,22 +1,27 @@
 //! Background jobs, process substitutions and coprocesses.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
 use super::flow::Flow;
+use super::process::bit;
+use super::traps::{CONT, INT, KILL, QUIT};
 use super::variables::not_identifier;
 use super::{Interpreter, Setting};
 use crate::command::Status;
 use crate::error::{Code, Result};
-use crate::stream::{self, Descriptors, Fd, POLL, contain_panic};
+use crate::stream::{self, Descriptors, Fd, Limit, POLL, contain_panic};
 use crate::syntax::{Command, Kind, List, Name, Statement, Text, is_name};
 
 /// How many finished jobs are remembered for `wait`.
 const MOST_FINISHED: usize = 4096;
 /// How long a command waits for its `>(…)` to end. bash does not wait, but then its next command starts later.
 const WRITER_GRACE: Duration = Duration::from_millis(200);
+/// The longest that a call waits to see whether jobs are a runaway, or for those of a runaway to end.
+const RUNAWAY_TIME: Duration = Duration::from_secs(2);
 const HIGHEST_SUBSTITUTION: u32 = 63;
 
 pub struct Job {
@@ -50,6 +55,8 @@ pub struct Jobs {
     pub inherited: bool,
     /// `$!`.
     pub latest: Option<u32>,
+    /// `$!` as it was when the current call began.
+    pub before_call: Option<u32>,
     /// The descriptors of the running commands' process substitutions, each with its job if it is a `>(…)`.
     pub substitutions: Vec<(u32, Option<Arc<Job>>)>,
     /// Every `>(…)` that may still be running.
@@ -108,7 +115,7 @@ pub fn wait_until<T>(mut look: impl FnMut() -> Option<T>) -> Result<T> {
 impl Interpreter {
     /// Ends this shell's background jobs.
     pub fn stop_jobs(&mut self) {
-        self.jobs.live.iter().filter_map(|job| self.process.find(job.id)).for_each(|process| process.signal(9));
+        self.jobs.live.iter().filter_map(|job| self.process.find(job.id)).for_each(|process| process.signal(KILL));
         self.jobs.reap(|_| true);
     }
 
@@ -120,7 +127,49 @@ impl Interpreter {
 
     /// Waits for the session's background jobs to end, unless the caller is cancelled first.
     pub(super) fn wait_for_jobs(&self) {
-        let _ = wait_until(|| (self.process.running_jobs() == 0).then_some(()));
+        let _ = wait_until(|| {
+            let everyone = self.process.family.everyone();
+            everyone.iter().filter(|process| process.is_stopped()).for_each(|process| process.signal(CONT));
+            (self.process.running_jobs() == 0).then_some(())
+        });
+    }
+
+    /// Waits while functions keep starting jobs, so that a runaway fails the call that began it. `spawned` is the
+    /// family's count from before the call. Returns whether a job has ended the call by hitting a limit.
+    pub(super) fn jobs_overran(&self, mut spawned: u64) -> bool {
+        let family = &self.process.family;
+        let mut start = None;
+        while self.process.running_jobs() > 0
+            && std::mem::replace(&mut spawned, family.spawned.load(Ordering::Relaxed)) != spawned
+            && start.get_or_insert_with(Instant::now).elapsed() < RUNAWAY_TIME
+            && stream::sleep(POLL).is_ok()
+        {}
+        family.overrun.swap(false, Ordering::Relaxed) && stream::check().is_err()
+    }
+
+    /// Lets the threads of a runaway that was stopped end, since they count against the limit until then.
+    pub(super) fn make_room_for_jobs(&self) {
+        let family = &self.process.family;
+        if family.threads() > Limit::Jobs.get() / 2 {
+            let start = Instant::now();
+            let clear = || !family.everyone().iter().any(|process| process.is_dying());
+            let _ = wait_until(|| (clear() || start.elapsed() > RUNAWAY_TIME).then_some(()));
+        }
+    }
+
+    /// Notes that something which bash runs as a process has ended in the foreground. That is when `bash -c` takes
+    /// finished jobs off its list. Those of earlier calls stay, since nobody has had the chance to ask about them.
+    #[inline]
+    pub(super) fn after_child(&mut self) {
+        self.process.child_ended();
+        if !self.jobs.live.is_empty() && self.on(Setting::FROM_STRING) && !self.jobs.inherited {
+            let earlier = self.jobs.before_call;
+            self.jobs.reap(|job| Some(job.id) > earlier && job.listing.is_some() && job.status().is_some());
+        }
+    }
+
+    pub(super) fn controls_jobs(&self) -> bool {
+        self.on(Setting::MONITOR) || self.on(Setting::INTERACTIVE)
     }
 
     fn start_job(
@@ -132,11 +181,14 @@ impl Interpreter {
         let job = self.jobs.add(child.process.id, statement);
         let shared = job.clone();
         let counted = job.listing.is_some().then(|| child.process.count_job());
+        let (parent, family) = (Arc::downgrade(&self.process), self.process.family.clone());
+        family.spawned.fetch_add(u64::from(counted.is_some() && !self.frames.is_empty()), Ordering::Relaxed);
         let started = child.start(move |child| {
             let (call, stderr) = (child.call.clone(), child.fs.fds.get_or_closed(2));
             let status = contain_panic(|| child.live(work)).unwrap_or_else(|error| {
                 // Nobody waits for this error, and a runaway that spreads by jobs must end as a whole.
                 if error.code() == Code::Limit && call.check().is_ok() {
+                    family.overrun.store(true, Ordering::Relaxed);
                     stream::Task::with(|task| task.turn.note_error(&error));
                     let _ = stderr.write(format!("grasp: {error}\n").as_bytes());
                     call.cancel();
@@ -144,6 +196,7 @@ impl Interpreter {
                 error.fatal_status().unwrap_or(1)
             });
             drop((stderr, counted));
+            parent.upgrade().inspect(|parent| parent.child_ended());
             *shared.end.lock() = Some((status, Instant::now()));
             let _guard = ENDED.0.lock();
             ENDED.1.notify_all();
@@ -157,11 +210,14 @@ impl Interpreter {
         if !child.depth.input_redirected {
             child.fs.fds.set(0, Some(Fd::null()));
         }
+        if !self.controls_jobs() {
+            child.process.ignored.fetch_or(bit(INT) | bit(QUIT), Ordering::Relaxed);
+        }
         child.depth.loops = 0;
         let statement = Arc::new(Statement { background: false, ..statement.clone() });
         self.start_job(child, Some(statement.clone()), move |shell| match statement.lone_command() {
             Some(command) => shell.as_whole_process(command),
-            None => shell.statement(&statement),
+            None => shell.last_list(std::slice::from_ref(&statement)),
         })?;
         Ok(0)
     }
@@ -172,12 +228,13 @@ impl Interpreter {
         let (ours, theirs) = if writes { (writer, reader) } else { (reader, writer) };
         let mut child = self.fork();
         child.distrust();
+        child.traps.forget_inherited();
         child.fs.fds.set(u32::from(!writes), Some(theirs));
         for (number, _) in &self.jobs.substitutions {
             child.fs.fds.set(*number, None);
         }
         let body = body.clone();
-        let job = self.start_job(child, None, move |shell| shell.list(&body))?;
+        let job = self.start_job(child, None, move |shell| shell.last_list(&body))?;
         if writes {
             self.jobs.writers.retain(|job| job.status().is_none());
             self.jobs.writers.push(job.clone());
@@ -201,6 +258,9 @@ impl Interpreter {
             // After `exec > >(…)` the pipe is still open under another number.
             let last_use = self.fs.fds.set(number, None).is_some_and(|fd| !fd.is_shared());
             writers.extend(job.filter(|_| last_use));
+        }
+        if writers.is_empty() {
+            return;
         }
         let start = Instant::now();
         let _ = wait_until(|| {

@@ -8,6 +8,7 @@ mod builtins;
 mod execute;
 mod expand;
 mod flow;
+mod hashed;
 mod jobs;
 mod options;
 mod process;
@@ -16,16 +17,17 @@ mod variables;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use bstr::BString;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 pub use builtins::{builtin_names, builtins};
 
 use self::flow::{Flow, Stop};
 use self::options::{Options, Setting};
-use crate::command::{Status, System};
+use crate::command::{Alarm, Status, System};
 use crate::error::{Error, Result};
 use crate::stream::{Cancel, Descriptors, Fd, Task};
 use crate::syntax::{Aliases, Command, Name, NameMap, Parser, Text};
@@ -70,6 +72,8 @@ pub struct Interpreter {
     shell_id: u32,
     /// Stops all that the current call has started.
     call: Cancel,
+    /// Set under `timeout`.
+    alarm: Option<Arc<Alarm>>,
     admin: Admin,
     /// `$0`.
     name: Text,
@@ -79,6 +83,8 @@ pub struct Interpreter {
     /// The status of the latest `$(…)` in the command being expanded.
     substitution_status: Option<Status>,
     last_argument: Text,
+    /// The name that the running program was called by, which it finds in its environment as `_`.
+    program: Text,
     /// What `BASH_COMMAND` shows; kept only while a trap could ask.
     current: Option<Arc<Command>>,
     /// The builtin that is running, for its messages.
@@ -137,6 +143,12 @@ struct Depth {
     expressions: usize,
     /// Standard input is a pipe or a redirection, which a background job keeps in place of `/dev/null`.
     input_redirected: bool,
+    /// The address of the command after which this subshell has nothing to do.
+    last_command: usize,
+    /// A script that the running command starts takes over this process, with its id and its signals.
+    replaceable: bool,
+    /// How many complete commands have been read, for `\#` in a prompt.
+    commands: u32,
 }
 
 /// What builtins remember between uses.
@@ -147,11 +159,16 @@ struct Memory {
     /// The folder stack, from its top, without the current folder.
     folders: Vec<Text>,
     history: Vec<Text>,
-    hashed: BTreeMap<Text, Text>,
-    completions: BTreeMap<Text, Vec<Text>>,
+    /// How many lines of the history a file has already.
+    history_saved: usize,
+    hashed: hashed::Hashed,
+    /// For each command, the options that `complete` was given, with their values.
+    completions: BTreeMap<Text, Vec<(u8, Text)>>,
     disabled: Vec<&'static str>,
-    /// What `ulimit -n` was set to.
-    most_descriptors: Option<u32>,
+    /// The soft and hard limits that `ulimit` has set, by its letters.
+    resources: BTreeMap<u8, [u64; 2]>,
+    /// The computed variables that are exported.
+    exported: Vec<Name>,
     /// `OPTIND` as `getopts` left it, and how far into that word it has read.
     option_position: (usize, usize),
 }
@@ -176,7 +193,7 @@ impl Arguments {
 impl Interpreter {
     /// A shell in the current folder of `fs`, with `environment` exported.
     pub fn new(system: Arc<dyn System>, fs: Fs, environment: Vec<(BString, BString)>) -> Interpreter {
-        Interpreter::in_process(system, fs, environment, process::Process::first())
+        Interpreter::in_process(system, fs, environment, process::Process::first(), Default::default())
     }
 
     fn in_process(
@@ -184,11 +201,12 @@ impl Interpreter {
         fs: Fs,
         environment: Vec<(BString, BString)>,
         process: Arc<process::Process>,
+        variables: variables::Table,
     ) -> Interpreter {
         let mut shell = Interpreter {
             system,
             fs,
-            variables: Default::default(),
+            variables,
             functions: Default::default(),
             aliases: Default::default(),
             options: Default::default(),
@@ -197,13 +215,15 @@ impl Interpreter {
             shell_id: process.id,
             process,
             call: Task::with(|task| task.cancel.clone()),
+            alarm: None,
             admin: Admin::Never,
             name: "grasp".into(),
             arguments: Default::default(),
             status: 0,
-            pipe_status: smallvec![0],
+            pipe_status: SmallVec::new(),
             substitution_status: None,
             last_argument: Text::default(),
+            program: Text::default(),
             current: None,
             builtin: "",
             array_arguments: Vec::new(),
@@ -232,7 +252,9 @@ impl Interpreter {
     /// Sets `$0` and the positional parameters.
     pub fn set_arguments(&mut self, name: impl AsRef<[u8]>, arguments: impl IntoIterator<Item = impl AsRef<[u8]>>) {
         self.name = name.as_ref().into();
-        self.last_argument = self.name.clone();
+        if self.last_argument.is_empty() {
+            self.last_argument = self.name.clone();
+        }
         self.arguments = Arguments::new(arguments.into_iter().map(|argument| argument.as_ref().into()).collect());
     }
 
@@ -287,7 +309,13 @@ impl Interpreter {
 
     fn run_call(&mut self, mut parser: Parser) -> Outcome {
         self.begin_call();
+        self.make_room_for_jobs();
+        let spawned = self.process.family.spawned.load(Ordering::Relaxed);
         let result = self.run_input(&mut parser, true);
+        if self.jobs_overran(spawned) {
+            self.status = 1;
+            return Outcome { status: 1, exited: !self.on(Setting::INTERACTIVE), stopped: true };
+        }
         let exited = matches!(&result, Err(stop) if !matches!(stop, Stop::Error(_)) || !self.on(Setting::INTERACTIVE));
         let stopped = matches!(&result, Err(Stop::Error(error)) if error.is_fatal());
         self.status = self.settle(result).unwrap_or_else(|error| self.report_fatal(&error));
@@ -303,6 +331,8 @@ impl Interpreter {
     fn begin_call(&mut self) {
         self.call = Task::with(|task| task.cancel.clone());
         self.process.run_under(self.call.clone());
+        self.process.family.overrun.store(false, Ordering::Relaxed);
+        self.jobs.before_call = self.jobs.latest;
     }
 
     /// Runs the EXIT trap of a shell that ends with `status`, waits for its jobs, and returns the status to exit with.

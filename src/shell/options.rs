@@ -120,7 +120,9 @@ impl Setting {
     pub const ALLEXPORT: Setting = Setting::of("allexport");
     pub const BRACEEXPAND: Setting = Setting::of("braceexpand");
     pub const CDABLE_VARS: Setting = Setting::of("cdable_vars");
+    pub const CHECKHASH: Setting = Setting::of("checkhash");
     pub const DOTGLOB: Setting = Setting::of("dotglob");
+    pub const EMACS: Setting = Setting::of("emacs");
     pub const ERREXIT: Setting = Setting::of("errexit");
     pub const ERRTRACE: Setting = Setting::of("errtrace");
     pub const EXECFAIL: Setting = Setting::of("execfail");
@@ -131,11 +133,14 @@ impl Setting {
     pub const FUNCTRACE: Setting = Setting::of("functrace");
     pub const GLOBSKIPDOTS: Setting = Setting::of("globskipdots");
     pub const GLOBSTAR: Setting = Setting::of("globstar");
+    pub const HASHALL: Setting = Setting::of("hashall");
+    pub const HISTORY: Setting = Setting::of("history");
     pub const INHERIT_ERREXIT: Setting = Setting::of("inherit_errexit");
     pub const KEYWORD: Setting = Setting::of("keyword");
     pub const LASTPIPE: Setting = Setting::of("lastpipe");
     pub const LOCALVAR_INHERIT: Setting = Setting::of("localvar_inherit");
     pub const LOGIN_SHELL: Setting = Setting::of("login_shell");
+    pub const MONITOR: Setting = Setting::of("monitor");
     pub const NOCASEGLOB: Setting = Setting::of("nocaseglob");
     pub const NOCASEMATCH: Setting = Setting::of("nocasematch");
     pub const NOCLOBBER: Setting = Setting::of("noclobber");
@@ -153,6 +158,7 @@ impl Setting {
     pub const SOURCEPATH: Setting = Setting::of("sourcepath");
     pub const VARREDIR_CLOSE: Setting = Setting::of("varredir_close");
     pub const VERBOSE: Setting = Setting::of("verbose");
+    pub const VI: Setting = Setting::of("vi");
     pub const XPG_ECHO: Setting = Setting::of("xpg_echo");
     pub const XTRACE: Setting = Setting::of("xtrace");
     // These say how the shell was started. They have no names, so no script can set them.
@@ -215,6 +221,9 @@ impl Options {
         if setting == Setting::EXTDEBUG {
             self.set(Setting::FUNCTRACE, on);
             self.set(Setting::ERRTRACE, on);
+        }
+        if on && (setting == Setting::VI || setting == Setting::EMACS) {
+            self.set(if setting == Setting::VI { Setting::EMACS } else { Setting::VI }, false);
         }
         if setting == Setting::POSIX && on {
             self.set(Setting::EXPAND_ALIASES, true);

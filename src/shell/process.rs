@@ -1,12 +1,14 @@
 //! What stands in for processes: an id, a way to be signalled, and a way to end.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
 use super::flow::{Flow, Stop};
+use super::jobs::wait_until;
+use super::traps::{CHLD, CONT, KILL, STOP};
 use super::{Interpreter, Setting};
 use crate::command::Status;
 use crate::error::{Code, Result};
@@ -15,45 +17,71 @@ use crate::stream::{self, Cancel, Handle, Limit, Task};
 /// Ids are unique in the program, so that sessions that share a mount can both use `$$` in a file's name.
 static NEXT_ID: AtomicU32 = AtomicU32::new(0);
 
-const KILL: u8 = 9;
-/// CHLD, CONT, the stops, URG and WINCH, none of which ends a process.
-const HARMLESS: [u8; 8] = [17, 18, 19, 20, 21, 22, 23, 28];
+/// STOP, and the three signals from a terminal that do the same.
+const STOPPING: [u8; 4] = [STOP, 20, 21, 22];
+/// With URG and WINCH, the signals that do nothing unless they are trapped.
+const HARMLESS: [u8; 4] = [CHLD, CONT, 23, 28];
+
+/// The set that holds only `signal`.
+pub const fn bit(signal: u8) -> u64 {
+    1 << (signal - 1)
+}
 
 /// The processes of one session. No script can signal any other.
 #[derive(Default)]
-struct Family {
+pub struct Family {
     members: Mutex<BTreeMap<u32, Weak<Process>>>,
     /// Each live thread, and each running background job, holds a clone, so these count them.
     threads: Arc<()>,
     jobs: Arc<()>,
+    /// How many jobs have been started by functions, which is how a runaway spreads.
+    pub spawned: AtomicU64,
+    /// A job has hit a limit, and has ended its call for that.
+    pub overrun: AtomicBool,
+}
+
+impl Family {
+    pub fn threads(&self) -> usize {
+        Arc::strong_count(&self.threads) - 1
+    }
+
+    pub fn everyone(&self) -> Vec<Arc<Process>> {
+        self.members.lock().values().filter_map(Weak::upgrade).collect()
+    }
 }
 
 pub struct Process {
     pub id: u32,
     pub parent: u32,
-    family: Arc<Family>,
+    pub family: Arc<Family>,
     cancel: Mutex<Cancel>,
     /// Sets of signals, in which bit 0 is signal 1.
-    caught: AtomicU64,
+    pub caught: AtomicU64,
+    /// Those that a background job ignores, and all that it starts.
+    pub ignored: AtomicU64,
     pending: AtomicU64,
+    /// How many children have ended since the CHLD trap last ran.
+    pub ended_children: AtomicU32,
 }
 
 impl Process {
     pub fn first() -> Arc<Process> {
         let _ = NEXT_ID.compare_exchange(0, fastrand::u32(1000..4_000_000), Ordering::Relaxed, Ordering::Relaxed);
-        Process::new(Arc::default(), 1, Cancel::default())
+        Process::new(Arc::default(), 1, Cancel::default(), 0)
     }
 
-    fn new(family: Arc<Family>, parent: u32, cancel: Cancel) -> Arc<Process> {
+    fn new(family: Arc<Family>, parent: u32, cancel: Cancel, ignored: u64) -> Arc<Process> {
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        let process =
-            Arc::new(Process { id, parent, family, cancel: cancel.into(), caught: 0.into(), pending: 0.into() });
+        let (caught, pending, ended_children) = Default::default();
+        let (cancel, ignored) = (cancel.into(), ignored.into());
+        let process = Arc::new(Process { id, parent, family, cancel, caught, ignored, pending, ended_children });
         process.family.members.lock().insert(id, Arc::downgrade(&process));
         process
     }
 
     pub fn child(&self) -> Arc<Process> {
-        Process::new(self.family.clone(), self.id, Task::with(|task| task.cancel.child()))
+        let cancel = Task::with(|task| task.cancel.child());
+        Process::new(self.family.clone(), self.id, cancel, self.ignored.load(Ordering::Relaxed))
     }
 
     pub fn find(&self, id: u32) -> Option<Arc<Process>> {
@@ -75,21 +103,45 @@ impl Process {
 
     /// Says whether a trap deals with `signal`.
     pub fn catch(&self, signal: u8, caught: bool) {
-        let bit = 1 << (signal - 1);
         if caught {
-            self.caught.fetch_or(bit, Ordering::Relaxed)
+            self.caught.fetch_or(bit(signal), Ordering::Relaxed)
         } else {
-            self.caught.fetch_and(!bit, Ordering::Relaxed)
+            self.caught.fetch_and(!bit(signal), Ordering::Relaxed)
         };
     }
 
     pub fn signal(&self, signal: u8) {
-        let Some(bit) = signal.checked_sub(1).map(|shift| 1 << shift) else { return };
-        if signal != KILL && self.caught.load(Ordering::Relaxed) & bit != 0 {
-            self.pending.fetch_or(bit, Ordering::Relaxed);
-        } else if !HARMLESS.contains(&signal) {
-            self.cancel.lock().kill(signal);
+        let is_in = |set: &AtomicU64| !matches!(signal, KILL | STOP) && set.load(Ordering::Relaxed) & bit(signal) != 0;
+        if signal == CONT {
+            self.clear(STOP);
         }
+        match signal {
+            0 => {}
+            _ if is_in(&self.caught) => _ = self.pending.fetch_or(bit(signal), Ordering::Relaxed),
+            _ if is_in(&self.ignored) || HARMLESS.contains(&signal) => {}
+            _ if STOPPING.contains(&signal) => _ = self.pending.fetch_or(bit(STOP), Ordering::Relaxed),
+            _ => self.cancel.lock().kill(signal),
+        }
+    }
+
+    pub fn child_ended(&self) {
+        if self.caught.load(Ordering::Relaxed) & bit(CHLD) != 0 {
+            self.ended_children.fetch_add(1, Ordering::Relaxed);
+            self.signal(CHLD);
+        }
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.pending.load(Ordering::Relaxed) & bit(STOP) != 0
+    }
+
+    /// A STOP takes effect here, between commands.
+    pub fn wait_while_stopped(&self) -> Result<()> {
+        if self.is_stopped() { wait_until(|| (!self.is_stopped()).then_some(())) } else { Ok(()) }
+    }
+
+    pub fn is_dying(&self) -> bool {
+        self.cancel.lock().check().is_err()
     }
 
     /// The lowest signal that waits for its trap.
@@ -100,7 +152,7 @@ impl Process {
     }
 
     pub fn clear(&self, signal: u8) {
-        self.pending.fetch_and(!(1 << (signal - 1)), Ordering::Relaxed);
+        self.pending.fetch_and(!bit(signal), Ordering::Relaxed);
     }
 
     /// Takes back a signal that stopped this process, and says whether it may now go on.
@@ -125,6 +177,7 @@ impl Interpreter {
         let mut child = self.clone();
         child.process = self.process.child();
         child.depth.subshells += 1;
+        child.depth.last_command = 0;
         child.random = fastrand::u32(1..1 << 31);
         child.jobs.enter_subshell();
         child.traps.enter_subshell(&child.process, self.on(Setting::ERRTRACE), self.on(Setting::FUNCTRACE));
@@ -158,7 +211,10 @@ impl Interpreter {
 
     /// Ends a shell whose commands gave `result`: runs its EXIT trap, and lets its `>(…)` finish.
     pub(super) fn leave(&mut self, result: Flow) -> Result<Status> {
-        let mut status = self.settle(result);
+        let mut status = self.settle(result).and_then(|status| self.process.wait_while_stopped().map(|()| status));
+        if self.traps.any() && status.as_ref().is_err_and(|error| error.code() == Code::TimedOut) {
+            self.answer_alarm();
+        }
         if self.traps.has_exit() {
             if let Err(error) = stream::check()
                 && let Code::Signal(signal) = error.code()
@@ -173,5 +229,18 @@ impl Interpreter {
         }
         self.drain_writers();
         status
+    }
+
+    /// Runs the traps of a shell that `timeout` has stopped.
+    fn answer_alarm(&mut self) {
+        let Some(alarm) = self.alarm.take().filter(|alarm| alarm.signal != KILL) else { return };
+        Task::current().with_cancel(alarm.grace.clone()).run(|| {
+            self.status = match self.run_trap(alarm.signal) {
+                Err(Stop::Exit(status)) => status,
+                _ => self.status,
+            };
+            // The shell is ending with the time-out's error, whatever becomes of its traps.
+            let _ = self.run_exit_trap();
+        });
     }
 }

@@ -2,21 +2,30 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use bstr::ByteSlice;
 
 use super::Interpreter;
 use super::flow::{Flow, Stop};
-use super::process::Process;
+use super::process::{Process, bit};
 use crate::command::Status;
 use crate::syntax::{Parser, Text};
 
 pub const EXIT: u8 = 0;
+pub const INT: u8 = 2;
+pub const QUIT: u8 = 3;
+pub const KILL: u8 = 9;
 const PIPE: u8 = 13;
+pub const CHLD: u8 = 17;
+pub const CONT: u8 = 18;
+pub const STOP: u8 = 19;
 pub const LAST_SIGNAL: u8 = 64;
 pub const DEBUG: u8 = 65;
 pub const ERR: u8 = 66;
 pub const RETURN: u8 = 67;
+/// Counts as active once a function has put a trap aside, which may ask for `BASH_COMMAND` when it is back.
+const ASIDE: u8 = 68;
 
 const NAMES: &str = "EXIT HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP \
                      TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
@@ -48,6 +57,8 @@ pub struct Traps {
     active: u128,
     running: u128,
     inherited: bool,
+    /// The signals that were ignored when the shell started, which it can neither trap nor reset.
+    fixed: u64,
     /// `$?` as it was before the running trap, which a bare `exit` uses.
     pub status_before: Option<Status>,
 }
@@ -81,10 +92,11 @@ impl Traps {
     }
 
     pub fn set(&mut self, condition: u8, action: Option<Text>, process: &Process) {
-        let (actions, active) = (Arc::make_mut(&mut self.actions), self.active);
-        if std::mem::take(&mut self.inherited) {
-            actions.retain(|condition, _| active >> condition & 1 == 1);
+        if (1..=LAST_SIGNAL).contains(&condition) && self.fixed & bit(condition) != 0 {
+            return;
         }
+        self.forget_inherited();
+        let (actions, active) = (Arc::make_mut(&mut self.actions), self.active);
         if (1..=LAST_SIGNAL).contains(&condition) {
             process.catch(condition, action.is_some());
         }
@@ -105,6 +117,24 @@ impl Traps {
         }
     }
 
+    /// The traps of a new shell that this one starts as `process`: only the ignored signals.
+    pub fn for_program(&self, process: &Process) -> Traps {
+        let mut traps = Traps::default();
+        process.caught.store(0, Ordering::Relaxed);
+        for (&signal, action) in self.actions.range(1..=LAST_SIGNAL).filter(|(_, action)| action.is_empty()) {
+            traps.set(signal, Some(action.clone()), process);
+        }
+        Traps { fixed: process.caught.load(Ordering::Relaxed) | process.ignored.load(Ordering::Relaxed), ..traps }
+    }
+
+    /// Forgets the parent's actions, which a subshell could otherwise print.
+    pub fn forget_inherited(&mut self) {
+        let active = self.active;
+        if std::mem::take(&mut self.inherited) && !self.actions.is_empty() {
+            Arc::make_mut(&mut self.actions).retain(|condition, _| active >> condition & 1 == 1);
+        }
+    }
+
     /// Puts aside what a function does not inherit, and returns it for [`Traps::restore`].
     #[inline]
     pub fn enter_function(&mut self, errtrace: bool, functrace: bool) -> Vec<(u8, Text)> {
@@ -112,7 +142,7 @@ impl Traps {
         if hidden == 0 {
             return Vec::new();
         }
-        self.active &= !hidden;
+        self.active = self.active & !hidden | 1 << ASIDE;
         Arc::make_mut(&mut self.actions).extract_if(.., |condition, _| hidden >> condition & 1 == 1).collect()
     }
 
@@ -152,10 +182,19 @@ impl Interpreter {
     #[inline]
     pub(super) fn run_pending_traps(&mut self) -> Flow<()> {
         while let Some(signal) = self.process.pending() {
-            self.process.clear(signal);
-            self.run_trap(signal)?;
+            self.answer(signal)?;
         }
         Ok(())
+    }
+
+    #[cold]
+    fn answer(&mut self, signal: u8) -> Flow<()> {
+        if signal == STOP {
+            return Ok(self.process.wait_while_stopped()?);
+        }
+        self.process.clear(signal);
+        let times = if signal == CHLD { self.process.ended_children.swap(0, Ordering::Relaxed).max(1) } else { 1 };
+        (0..times).try_for_each(|_| self.run_trap(signal).map(drop))
     }
 
     /// Deals with a signal from outside the session, which has stopped the running command, if it is trapped.

@@ -123,6 +123,8 @@ impl Parser<'_> {
 
     fn simple_command(&mut self, mut line: u32) -> Result<Command> {
         let (mut assignments, mut words, mut redirects) = (Vec::new(), Vec::<Word>::new(), Vec::new());
+        // bash takes a command's line when it knows that no function is being defined.
+        let mut decided = false;
         loop {
             self.skip_blanks();
             let alias_follows = self.alias_follows.take_if(|end| *end <= self.at).is_some();
@@ -136,9 +138,10 @@ impl Parser<'_> {
                 assignments.push(assignment);
             } else if !((words.is_empty() || alias_follows) && self.expand_alias()?) {
                 words.push(self.argument(&words)?);
-                if words.len() == 1 {
-                    line = self.line();
-                }
+            }
+            if !decided {
+                line = self.line();
+                decided = words.len() > 1 || !assignments.is_empty() || !redirects.is_empty();
             }
         }
         if words.len() == 1 && assignments.is_empty() && redirects.is_empty() && self.operator() == Some("(") {

@@ -88,7 +88,11 @@ impl Parser<'_> {
             return self.each().map(Kind::For);
         }
         let mut clause = |end: &str| {
-            let expression = self.arithmetic(Mode::Arithmetic(b';'))?;
+            while self.eat(" ") || self.eat("\t") {}
+            let mut expression = self.arithmetic(Mode::Arithmetic(b';'))?;
+            if expression.word.source.trim_ascii().is_empty() {
+                expression = Arithmetic::new(Word::quoted("1".into()), self.depth);
+            }
             if self.eat(end) {
                 Ok(expression)
             } else {

@@ -3,12 +3,13 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use bstr::ByteSlice;
 
 use super::word::Mode;
-use super::{List, Text, Word};
+use super::{List, Part, Text, Word};
 use crate::stream::Limit;
 
 pub const KEYWORDS: [&str; 22] = [
@@ -64,6 +65,8 @@ pub struct Parser<'a> {
     pub(super) not_arithmetic: BTreeSet<usize>,
     /// How many command substitutions are open.
     pub(super) substitutions: usize,
+    /// If wanted, the parts of the text that bash prints in a spelling of its own.
+    pub(super) respelled: Option<Vec<(Range<usize>, Part)>>,
     refill: Option<Refill<'a>>,
     /// A position, and the number of the line that it is on.
     counted: (usize, u32),
@@ -270,9 +273,14 @@ impl<'a> Parser<'a> {
 
     /// bash expands a here-document when it is used, so a fault in one is no syntax error.
     fn document_word(&self, body: &[u8], line: u32) -> Word {
-        let mut parser = Parser { depth: self.depth, extglob: self.extglob, ..Parser::new(body, line) };
-        let parts = parser.parts(Mode::Document).unwrap_or_else(|_| vec![super::Part::Bad(body.into())]);
-        Word::new(vec![super::Part::Double(parts)], body.into())
+        let mut parser = Parser {
+            depth: self.depth,
+            extglob: self.extglob,
+            aliases: self.aliases.clone(),
+            ..Parser::new(body, line)
+        };
+        let parts = parser.parts(Mode::Document).unwrap_or_else(|_| vec![Part::Bad(body.into())]);
+        Word::new(vec![Part::Double(parts)], body.into())
     }
 
     /// Runs `parse` one level deeper.
@@ -313,6 +321,14 @@ impl<'a> Parser<'a> {
 
     pub(super) fn unclosed(&mut self, closer: char) -> Box<SyntaxError> {
         self.ended_early(format!("unexpected EOF while looking for matching `{closer}'"), 0)
+    }
+
+    /// As [`Self::unclosed`], but blames the line where the quote or bracket was opened.
+    pub(super) fn unclosed_since(&mut self, closer: char, start: usize) -> Box<SyntaxError> {
+        let mut error = self.unclosed(closer);
+        let end = std::mem::replace(&mut self.at, start);
+        (error.line, self.at) = (self.line(), end);
+        error
     }
 
     fn ended_early(&mut self, message: String, lines_past: u32) -> Box<SyntaxError> {

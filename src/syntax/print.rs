@@ -1,6 +1,10 @@
 //! The tree as text, laid out as bash does for `declare -f`, `jobs` and `BASH_COMMAND`.
 
+use bstr::ByteSlice;
+
+use super::word::Mode;
 use super::*;
+use crate::text::quote;
 
 /// A function's definition.
 pub fn function(name: &Name, body: &Command) -> Vec<u8> {
@@ -15,15 +19,64 @@ pub fn statement(statement: &Statement) -> Vec<u8> {
     printer.out
 }
 
-/// A command, but of a `for` or `case` only what comes before the body.
+/// A command, but of a `for`, `select` or `case` only what comes before the body.
 pub fn heading(command: &Command) -> Vec<u8> {
     let mut printer = Printer::default();
     match &command.kind {
         Kind::For(each) => _ = printer.put("for ").items(each),
+        Kind::Select(each) => _ = printer.put("select ").items(each),
         Kind::Case { subject, .. } => _ = printer.put("case ").put(&subject.source).put(" in"),
         _ => printer.command(command),
     }
     printer.finish()
+}
+
+pub fn assignment(assignment: &Assignment) -> Vec<u8> {
+    let (source, value) = (&assignment.source, &assignment.value);
+    [&source[..source.len() - value.source.len()], &word(value)].concat()
+}
+
+fn word(word: &Word) -> Vec<u8> {
+    let (Some(elements), Some(open)) = (word.array(), word.source.find_byte(b'(')) else {
+        return respell(&word.source);
+    };
+    if word.parts.len() > 2 || word.source[..open].contains(&b'$') {
+        return word.source.to_vec();
+    }
+    let element = |Element { key, append, value }: &Element| {
+        let key = key.as_ref().map(|key| [&b"["[..], &key.source, if *append { b"]+=" } else { b"]=" }].concat());
+        [key.unwrap_or_default(), respell(&value.source)].concat()
+    };
+    [&word.source[..=open], &bstr::join(" ", elements.iter().map(element)), b")"].concat()
+}
+
+/// A word's text, with `$'…'` decoded and the commands of one-line substitutions laid out.
+fn respell(source: &[u8]) -> Vec<u8> {
+    if !source.contains(&b'(') && !source.contains_str("$'") {
+        return source.to_vec();
+    }
+    let mut parser = Parser::new(source, 1);
+    (parser.extglob, parser.respelled) = (true, Some(Vec::new()));
+    let read = parser.parts(Mode::Word).is_ok();
+    let (mut printer, mut done) = (Printer::default(), 0);
+    for (range, part) in parser.respelled.into_iter().flatten().filter(|_| read) {
+        if range.start < done || source[range.clone()].contains(&b'\n') {
+            continue;
+        }
+        printer.put(&source[done..range.start]);
+        done = range.end;
+        match part {
+            Part::Command(list) | Part::Process { body: list, .. } => {
+                let commands = std::mem::take(&mut Printer::default().list(&list).out);
+                let gap = if commands.starts_with(b"(") { " " } else { "" };
+                printer.put(&source[range][..2]).put(gap).put(commands).put(")")
+            }
+            Part::Quoted(text) => printer.put(quote::single(&text)),
+            _ => printer.put(&source[range]),
+        };
+    }
+    printer.put(&source[done..]);
+    printer.out
 }
 
 #[derive(Default)]
@@ -116,8 +169,7 @@ impl Printer {
     fn kind(&mut self, kind: &Kind) {
         match kind {
             Kind::Simple { assignments, words } => {
-                let assignments = assignments.iter().map(|assignment| &assignment.source);
-                self.words(assignments.chain(words.iter().map(|word| &word.source)), " ")
+                self.put(bstr::join(" ", assignments.iter().map(assignment).chain(words.iter().map(word))))
             }
             Kind::Group(list) if self.in_function => self.put("{ ").block(list).newline().put("}"),
             Kind::Group(list) => self.put("{ ").list(list).semicolon().put(" }"),
@@ -129,8 +181,7 @@ impl Printer {
             Kind::For(each) => self.put("for ").each(each),
             Kind::Select(each) => self.put("select ").each(each),
             Kind::ArithmeticFor { header, body } => {
-                let clauses = header.iter().map(|clause| clause.word.source.trim_ascii_start());
-                let clauses = clauses.map(|clause| if clause.is_empty() { b"1" } else { clause });
+                let clauses = header.iter().map(|clause| &clause.word.source);
                 self.put("for ((").put(bstr::join("; ", clauses)).put("))").newline().body(body)
             }
             Kind::Case { subject, arms } => self.put("case ").put(&subject.source).put(" in ").arms(arms),
@@ -174,7 +225,7 @@ impl Printer {
     fn items(&mut self, each: &Each) -> &mut Self {
         self.put(each.name.text()).put(" in ");
         match &each.words {
-            Some(words) => self.words(words.iter().map(|word| &word.source), " "),
+            Some(words) => self.put(bstr::join(" ", words.iter().map(word))),
             None => self.put("\"$@\""),
         }
     }
@@ -235,6 +286,9 @@ impl Printer {
     fn redirect(&mut self, redirect: &Redirect) {
         let duplicates = redirect.operator.ends_with('&');
         match &redirect.descriptor {
+            Descriptor::Number(number) if !duplicates && *number == u32::from(redirect.operator.starts_with('>')) => {
+                &mut *self
+            }
             Descriptor::Number(number) => self.put(Text::number(*number)),
             Descriptor::Variable(name) => self.put("{").put(name).put("}"),
             Descriptor::Default
@@ -246,7 +300,7 @@ impl Printer {
         };
         self.put(redirect.operator);
         let Some(body) = redirect.document.as_ref().and_then(|document| document.get()) else {
-            self.put(if duplicates { "" } else { " " }).put(&redirect.target.source);
+            self.put(if duplicates { "" } else { " " }).put(word(&redirect.target));
             return;
         };
         let delimiter = command::unquote(&redirect.target.source);

@@ -39,6 +39,11 @@ impl Text {
         itoa::Buffer::new().format(value).into()
     }
 
+    /// Whether another string uses the same memory.
+    pub fn is_shared(&self) -> bool {
+        self.shared.as_ref().is_some_and(|bytes| Arc::strong_count(bytes) > 1)
+    }
+
     /// Appends in amortised constant time for each byte.
     #[inline]
     pub fn push(&mut self, more: &[u8]) {

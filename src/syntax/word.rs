@@ -21,6 +21,8 @@ pub(super) enum Mode {
     Operand(u8),
     /// The word of `"${name:-word}"`.
     QuotedOperand,
+    /// Double quotes inside that, where a backslash escapes anything.
+    InnerDouble,
     /// Up to an unmatched closing bracket or this byte.
     Arithmetic(u8),
     Subscript,
@@ -30,14 +32,19 @@ pub(super) enum Mode {
 
 impl Mode {
     fn is_quoted(self) -> bool {
-        matches!(self, Mode::Double | Mode::Document | Mode::QuotedOperand | Mode::Arithmetic(_))
+        !self.has_quotes() || matches!(self, Mode::QuotedOperand | Mode::Arithmetic(_))
+    }
+
+    /// Whether a double quote opens something.
+    fn has_quotes(self) -> bool {
+        !matches!(self, Mode::Double | Mode::InnerDouble | Mode::Document)
     }
 
     fn ends_at(self, byte: u8) -> bool {
         match self {
             Mode::Word => is_separator(byte),
             Mode::Regex => is_separator(byte) && !matches!(byte, b'(' | b'|'),
-            Mode::Double => byte == b'"',
+            Mode::Double | Mode::InnerDouble => byte == b'"',
             Mode::Operand(stop) => byte == stop || byte == b'}',
             Mode::QuotedOperand => byte == b'}',
             Mode::Arithmetic(b':') => byte == b':' || byte == b'}',
@@ -51,7 +58,7 @@ impl Mode {
     fn closer(self) -> Option<char> {
         match self {
             Mode::Word | Mode::Regex | Mode::Document | Mode::Whole => None,
-            Mode::Double => Some('"'),
+            Mode::Double | Mode::InnerDouble => Some('"'),
             Mode::Operand(_) | Mode::QuotedOperand | Mode::Arithmetic(b':' | b'}') => Some('}'),
             Mode::Subscript | Mode::Arithmetic(b']') => Some(']'),
             Mode::Arithmetic(_) => Some(')'),
@@ -118,14 +125,31 @@ impl Parser<'_> {
         Ok(Word::new(if quoted { vec![Part::Double(parts)] } else { parts }, text.into()))
     }
 
+    /// Reads `text` as words that unquoted separators divide, as `compgen -W` does.
+    pub fn word_list(text: &[u8], separates: impl Fn(u8) -> bool) -> Result<Vec<Word>> {
+        let mut parser = Parser::new(text, 1);
+        let (mut words, mut current) = (Vec::new(), Vec::new());
+        for part in parser.parts(Mode::Whole)? {
+            let Part::Literal(literal) = part else {
+                current.push(part);
+                continue;
+            };
+            for (index, piece) in literal.split(|&byte| separates(byte)).enumerate() {
+                words.extend((index > 0).then(|| std::mem::take(&mut current)));
+                current.extend((!piece.is_empty()).then(|| Part::Literal(piece.into())));
+            }
+        }
+        Ok(words.into_iter().chain([current]).map(|parts| parser.finish_word(parts, parser.at)).collect())
+    }
+
     pub(super) fn parts(&mut self, mode: Mode) -> Result<Vec<Part>> {
-        let mut word = Builder::default();
+        let (mut word, start) = (Builder::default(), self.at);
         // The closers of the brackets that are open, inside which nothing ends the word.
         let mut open = Vec::new();
         loop {
             let Some(byte) = self.peek() else {
                 match mode.closer().or(open.last().map(|&byte| char::from(byte))) {
-                    Some(closer) => return Err(self.unclosed(closer)),
+                    Some(closer) => return Err(self.unclosed_since(closer, start)),
                     None => break,
                 }
             };
@@ -154,20 +178,30 @@ impl Parser<'_> {
             (b'(', Mode::Word) if group() => Some(b')'),
             (b'[', Mode::Subscript | Mode::Arithmetic(b']')) => Some(b']'),
             (b'?', Mode::Arithmetic(b':')) => Some(b':'),
+            // These quotes stay in the text, but hide a brace.
+            (b'\'', Mode::QuotedOperand)
+                if self.rest()[1..].find_byteset("'\"\n").is_some_and(|at| self.rest()[at + 1] == byte) =>
+            {
+                Some(byte)
+            }
             _ => None,
         }
     }
 
     /// Reads the quote or expansion that starts with `byte`, if one does.
     fn special(&mut self, byte: u8, mode: Mode, word: &mut Builder) -> Result<bool> {
+        let start = self.at;
         let part = match byte {
             b'\\' => {
                 self.backslash(mode, word);
                 return Ok(true);
             }
             b'\'' if !mode.is_quoted() => Part::Quoted(self.enclosed(b'\'', false)?),
-            b'"' if !matches!(mode, Mode::Double | Mode::Document) => self.double_quoted()?,
-            b'`' => Part::Backquoted(unescape_backquoted(&self.enclosed(b'`', true)?, mode == Mode::Double)),
+            b'"' if mode.has_quotes() => self.double_quoted(mode)?,
+            b'`' => Part::Backquoted(unescape_backquoted(
+                &self.enclosed(b'`', true)?,
+                matches!(mode, Mode::Double | Mode::InnerDouble),
+            )),
             b'<' | b'>' if matches!(mode, Mode::Word | Mode::Operand(_)) && self.rest().get(1) == Some(&b'(') => {
                 self.at += 2;
                 Part::Process { writes: byte == b'>', body: self.nested(Self::substitution)? }
@@ -178,6 +212,12 @@ impl Parser<'_> {
             },
             _ => return Ok(false),
         };
+        if let Some(respelled) = self.respelled.as_mut().filter(|_| self.substitutions == 0)
+            && (matches!(part, Part::Command(_) | Part::Process { .. })
+                || (mode == Mode::Word && self.text[start..].starts_with(b"$'")))
+        {
+            respelled.push((start..self.at, part.clone()));
+        }
         word.push(part);
         Ok(true)
     }
@@ -188,7 +228,7 @@ impl Parser<'_> {
             b'$' | b'`' | b'\\' => true,
             b'"' => mode != Mode::Document,
             b'}' if mode == Mode::QuotedOperand => true,
-            _ => !mode.is_quoted(),
+            _ => !mode.is_quoted() || mode == Mode::InnerDouble,
         };
         match self.peek() {
             Some(b'\n') => self.at += 1,
@@ -207,7 +247,7 @@ impl Parser<'_> {
         let start = self.at;
         loop {
             match self.peek() {
-                None => return Err(self.unclosed(quote.into())),
+                None => return Err(self.unclosed_since(quote.into(), start)),
                 Some(byte) if byte == quote => break,
                 Some(b'\\') if escapes && self.rest().len() > 1 => self.at += 2,
                 Some(_) => self.at += 1,
@@ -217,25 +257,24 @@ impl Parser<'_> {
         Ok(self.text[start..self.at - 1].into())
     }
 
-    fn double_quoted(&mut self) -> Result<Part> {
+    fn double_quoted(&mut self, outer: Mode) -> Result<Part> {
         self.at += 1;
-        let parts = self.parts(Mode::Double)?;
+        let parts = self.parts(if outer == Mode::QuotedOperand { Mode::InnerDouble } else { Mode::Double })?;
         self.at += 1;
         Ok(Part::Double(parts))
     }
 
     fn dollar(&mut self, mode: Mode) -> Result<Option<Part>> {
-        let has_quotes = !matches!(mode, Mode::Double | Mode::Document);
         let start = self.at;
         self.at += 1;
         while self.eat("\\\n") {}
         let part = match self.peek() {
-            Some(b'\'') if has_quotes => {
+            Some(b'\'') if mode.has_quotes() => {
                 let mut text = Vec::new();
                 escape::decode(&self.enclosed(b'\'', true)?, Dialect::AnsiC, &mut text);
                 Part::Quoted(text[..text.find_byte(0).unwrap_or(text.len())].into())
             }
-            Some(b'"') if has_quotes => self.double_quoted()?,
+            Some(b'"') if mode.has_quotes() => self.double_quoted(mode)?,
             Some(b'(') => {
                 self.at += 1;
                 match self.double_parentheses()? {
@@ -347,6 +386,9 @@ fn split_tildes(parts: &mut Vec<Part>, value_start: usize, after_colons: bool) {
             }
             let end = text[at..].find_byteset("/:").map(|length| at + length);
             let Some(end) = end.or((index + 1 == count).then_some(text.len())) else { break };
+            if text[at..end].find_byteset("*?[").is_some() {
+                continue;
+            }
             parts.extend((at > done).then(|| Part::Literal(text[done..at].into())));
             parts.push(Part::Tilde(text[at + 1..end].into()));
             done = end;

@@ -114,7 +114,7 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
 impl<'a, 'w> Tree<'a, 'w> {
     fn new(cx: &Context, args: &'a Args<'w>) -> Result<Self> {
         let letters: String = args.given().iter().map(|given| given.opt.short).collect();
-        let options = glob::Options { extglob: false, ignore_case: args.has(&IGNORE_CASE) };
+        let options = glob::Options { ignore_case: args.has(&IGNORE_CASE), ..Default::default() };
         let patterns = |option| {
             args.values(option).flat_map(|list| list.split_str("|")).map(|text| Pattern::with(text, options)).collect()
         };

@@ -1,5 +1,7 @@
 //! `glob`: paths by name.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use bstr::ByteSlice;
 
 use crate::command::{Args, Command, Context, Status};
@@ -26,31 +28,81 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     Ok(cx.status().max((!any).into()))
 }
 
+/// What is left of a pattern, below the folder that it starts in.
+struct Choice<'a> {
+    /// The names that one walk can match. `None` is `**`.
+    names: Vec<Option<Pattern>>,
+    /// What follows them, if anything: nothing but a slash, or a path that starts with `.` or `..`.
+    rest: Option<&'a str>,
+}
+
+/// For each folder that is still to be walked, as it is to be printed, what to look for in it.
+type Searches<'a> = BTreeMap<Vec<u8>, Vec<Choice<'a>>>;
+
+/// Adds the search for `pattern` in `folder`.
+fn plan<'a>(searches: &mut Searches<'a>, folder: &[u8], pattern: &'a str) {
+    let wild = pattern.find(['*', '?', '[', '\\']);
+    let fixed = wild.map_or(pattern.len(), |wild| pattern[..wild].rfind('/').map_or(0, |slash| slash + 1));
+    let mut choice = Choice { names: Vec::new(), rest: wild.map(|_| &pattern[fixed..]) };
+    while let Some(rest) = choice.rest {
+        let (name, after) = rest.split_once('/').map_or((rest, None), |(name, after)| (name, Some(after)));
+        if matches!(name, "" | "." | "..") {
+            break;
+        }
+        choice.names.push((name != "**").then(|| Pattern::new(name.as_bytes())));
+        choice.rest = after;
+    }
+    searches.entry([folder, &pattern.as_bytes()[..fixed]].concat()).or_default().push(choice);
+}
+
 fn print_matches(cx: &mut Context, pattern: &str) -> Result<bool> {
-    let folders_only = pattern.ends_with('/');
-    let wild = pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.trim_end_matches('/').len());
-    let (fixed, rest) = pattern.split_at(pattern[..wild].rfind('/').map_or(0, |slash| slash + 1));
-    let names =
-        |choice: &String| choice.split('/').map(|name| (name != "**").then(|| Pattern::new(name.as_bytes()))).collect();
-    let choices: Vec<Vec<Option<Pattern>>> = without_braces(rest.trim_end_matches('/'))?.iter().map(names).collect();
-    let start = if fixed.is_empty() { "./" } else { fixed };
-    let depth = if rest.contains("**") { usize::MAX } else { rest.matches('/').count() + 1 };
-    let mut any = false;
-    for step in cx.fs.walk(start.as_bytes()).follow(FollowLinks::Start).read_ahead(true).max_depth(depth) {
-        if step.as_ref().is_err_and(|error| matches!(error.code(), Code::NotFound | Code::NotADirectory)) {
-            continue;
-        }
-        let Some(step) = cx.ok(step)?.filter(|step| step.depth > 0 && (!folders_only || step.kind == Kind::Folder))
-        else {
-            continue;
-        };
-        let below = &step.path[start.len()..];
-        if choices.iter().any(|names| matches(names, below)) {
-            cx.out.line(&[fixed.as_bytes(), below, if folders_only { b"/" } else { b"" }].concat())?;
+    let (patterns, mut searches) = (without_braces(pattern)?, Searches::new());
+    patterns.iter().for_each(|pattern| plan(&mut searches, b"", pattern));
+    // Only alternatives can lead to the same path twice.
+    let (mut printed, mut any) = (BTreeSet::new(), false);
+    while let Some((folder, choices)) = searches.pop_first() {
+        search(cx, &folder, &choices, &mut searches, |cx, path| {
             any = true;
-        }
+            if patterns.len() == 1 || printed.insert(path.to_vec()) { cx.out.line(path) } else { Ok(()) }
+        })?;
     }
     Ok(any)
+}
+
+fn search<'a>(
+    cx: &mut Context,
+    folder: &[u8],
+    choices: &[Choice<'a>],
+    searches: &mut Searches<'a>,
+    mut found: impl FnMut(&mut Context, &[u8]) -> Result<()>,
+) -> Result<()> {
+    let is_absent = |error: &Error| matches!(error.code(), Code::NotFound | Code::NotADirectory);
+    if choices.iter().any(|choice| choice.names.is_empty()) {
+        let entry = cx.fs.lstat(folder);
+        if !entry.as_ref().is_err_and(is_absent) && cx.ok(entry)?.is_some() {
+            found(cx, folder)?;
+        }
+    }
+    let reach =
+        |choice: &Choice| if choice.names.iter().any(Option::is_none) { usize::MAX } else { choice.names.len() };
+    let Some(depth @ 1..) = choices.iter().map(reach).max() else { return Ok(()) };
+    let start = if folder.is_empty() { b"./" } else { folder };
+    for step in cx.fs.walk(start).follow(FollowLinks::Start).read_ahead(true).max_depth(depth) {
+        if step.as_ref().is_err_and(is_absent) {
+            continue;
+        }
+        let Some(step) = cx.ok(step)?.filter(|step| step.depth > 0) else { continue };
+        let below = &step.path[start.len()..];
+        for choice in choices.iter().filter(|choice| matches(&choice.names, below)) {
+            match choice.rest {
+                None => found(cx, &[folder, below].concat())?,
+                Some(_) if step.kind != Kind::Folder => {}
+                Some("") => found(cx, &[folder, below, b"/"].concat())?,
+                Some(rest) => plan(searches, &[folder, below, b"/"].concat(), rest),
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Whether a path has these names, of which `None` is `**`.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bstr::ByteSlice;
 
-use crate::command::{Args, Command, Context, Opt, Parsing, Status};
+use crate::command::{Alarm, Args, Command, Context, Opt, Parsing, Status};
 use crate::error::{Code, Error, Result};
 use crate::stream::{self, Task};
 
@@ -22,7 +22,7 @@ pub const TIMEOUT: Command = Command::new("timeout", "run a command with a time 
     .parsing(Parsing::OptionsFirst)
     .failure(125);
 
-const KILL_AFTER: Opt = Opt::value('k', "kill-after", "DURATION", "never needed: no command outlasts the limit");
+const KILL_AFTER: Opt = Opt::value('k', "kill-after", "DURATION", "give the command's traps no longer than this");
 const PRESERVE_STATUS: Opt = Opt::flag(Opt::LONG, "preserve-status", "give the signal's status, not 124");
 const SIGNAL: Opt = Opt::value('s', "signal", "SIGNAL", "the signal that ends the command (TERM)");
 const VERBOSE: Opt = Opt::flag('v', "verbose", "say when the time is up");
@@ -39,11 +39,13 @@ fn sleep(_: &mut Context, args: &Args) -> Result<Status> {
 fn timeout(cx: &mut Context, args: &Args) -> Result<Status> {
     let operands = args.operands_between(2, usize::MAX)?;
     let limit = duration(operands[0])?;
-    args.value(&KILL_AFTER).map(duration).transpose()?;
+    let kill_after = args.value(&KILL_AFTER).map(duration).transpose()?;
     let (name, number) = signal(args.value(&SIGNAL).unwrap_or(b"TERM"))?;
     let task = Task::current();
     let cancel = if limit.is_zero() { task.cancel.clone() } else { task.cancel.with_timeout(limit) };
-    let launch = cx.launch(operands[1..].iter().map(|&word| word.into()).collect());
+    let mut launch = cx.launch(operands[1..].iter().map(|&word| word.into()).collect());
+    let grace = task.cancel.with_timeout(limit.saturating_add(kill_after.unwrap_or(Duration::MAX)));
+    launch.alarm = Some(Alarm { signal: number, grace }.into());
     match task.with_cancel(cancel).run(|| cx.run(launch)) {
         Err(error) if error.code() == Code::TimedOut => {
             // It may be the caller's own time that is up.

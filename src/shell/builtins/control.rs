@@ -106,6 +106,9 @@ pub fn exec(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     }
     let mut program = shell.clone();
     program.distrust();
+    program.traps.set(EXIT, None, &shell.process);
+    program.depth.replaceable = true;
+    program.program = Text::default();
     if flags.has(b'c') {
         program.set_exports(Vec::new());
     }

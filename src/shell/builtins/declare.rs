@@ -7,8 +7,8 @@ use super::for_each;
 use crate::error::Error;
 use crate::shell::flow::invalid;
 use crate::shell::variables::{
-    self, ATTRIBUTES, BLANK, CAPITALIZE, EXPORTED, Item, LOWER, READONLY, REFERENCE, TRACE, UPPER, Value, Variable,
-    not_identifier,
+    self, ATTRIBUTES, BLANK, CAPITALIZE, EXPORTED, Item, KEPT, LOWER, READONLY, REFERENCE, TEMPORARY, TRACE, UPPER,
+    Value, Variable, not_identifier,
 };
 use crate::shell::{Flow, Interpreter, Setting};
 use crate::syntax::{Name, Parser, Subject, Text, name_length, print, subscript_length};
@@ -109,8 +109,16 @@ fn run(shell: &mut Interpreter, flags: &Flags, request: Request, operands: &[Tex
             return Ok(0);
         }
         let items = arrays.next_if(|(target, _)| target == text).map(|(_, items)| items);
-        let operand = Operand::parse(text, items).filter(|operand| !only_marks || operand.element.is_none());
-        declare_one(shell, request, operand.ok_or_else(|| not_identifier(text))?).map(|()| 0)
+        let operand = Operand::parse(text, items).ok_or_else(|| not_identifier(text))?;
+        if let Some(element) = operand.element.filter(|_| only_marks) {
+            return Err(not_identifier(element).into());
+        }
+        if let Some(value) =
+            operand.value.filter(|_| only_marks && operand.items.is_none() && shell.on(Setting::XTRACE))
+        {
+            shell.trace_assignment(&text[..text.len() - value.len()], value)?;
+        }
+        declare_one(shell, request, operand).map(|()| 0)
     })
 }
 
@@ -146,7 +154,12 @@ fn declare_one(shell: &mut Interpreter, request: Request, mut operand: Operand) 
         if let (Some(Subject::Element(..)), Some(value)) = (shell.referent(&operand.name), operand.value) {
             return shell.assign(&operand.name, value.into(), operand.append);
         }
-        operand.name = shell.whole_holder(&operand.name)?.into_owned();
+        if matches!(shell.builtin, "export" | "readonly")
+            && let Err(stop) = shell.whole_holder(&operand.name)
+        {
+            return shell.attempt::<()>(shell.builtin, Err(stop)).map(drop);
+        }
+        operand.name = shell.holder(&operand.name).into_owned();
     }
     if !request.global {
         return apply(shell, request, operand);
@@ -188,7 +201,11 @@ fn apply(shell: &mut Interpreter, request: Request, mut operand: Operand) -> Flo
     }
     // A computed variable stays so, and `export -n` makes no variable.
     let unknown = shell.variables.get(name).is_none();
-    if !(unknown && (shell.variable(name).is_some() || (shell.builtin == "export" && request.add == 0))) {
+    if unknown && shell.variable(name).is_some() {
+        let exported = &mut shell.memory_mut().exported;
+        exported.retain(|other| other != name || (request.add | request.remove) & EXPORTED == 0);
+        exported.extend((request.add & EXPORTED != 0).then(|| name.clone()));
+    } else if !(unknown && shell.builtin == "export" && request.add == 0) {
         shell.variables.update(name, |variable| set_attributes(variable, request, associative))?;
     }
     match (operand.items, operand.value, operand.element.and_then(Parser::reference)) {
@@ -207,7 +224,10 @@ fn apply(shell: &mut Interpreter, request: Request, mut operand: Operand) -> Flo
 
 /// All but read-only, which must wait for the value.
 fn set_attributes(variable: &mut Variable, request: Request, associative: Option<bool>) {
-    variable.flags = (variable.flags | request.add & !READONLY) & !request.remove;
+    variable.flags = (variable.flags | request.add & !(READONLY | REFERENCE)) & !request.remove;
+    if variable.has(TEMPORARY) && request.add & (EXPORTED | READONLY) != 0 && request.scope.is_none() {
+        variable.flags |= KEPT;
+    }
     if let Some(associative) = associative {
         variable.flags |= if variable.is_set() { 0 } else { BLANK };
         variable.value = Value::Array(std::mem::take(&mut variable.value).into_array(associative));
@@ -228,6 +248,7 @@ fn make_reference(shell: &mut Interpreter, request: Request, operand: &Operand) 
         Some(target) if name_length(target) == 0 || Parser::reference(target).is_none() => {
             return Err(invalid(format!("`{target}'"), "invalid variable name for name reference").into());
         }
+        Some(_) if operand.value.is_none() => {}
         Some(target) if target == name.text() && request.scope.is_none() => {
             return Err(invalid(target, "nameref variable self references not allowed").into());
         }

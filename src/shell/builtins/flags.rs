@@ -69,6 +69,11 @@ impl<'a> Flags<'a> {
         self.0.iter().map(|flag| (flag.1, flag.2))
     }
 
+    /// Each value of an option, with true for `-` and false for `+`.
+    pub fn signed(&self, letter: u8) -> impl Iterator<Item = (bool, &'a [u8])> {
+        self.0.iter().filter(move |flag| flag.1 == letter).map(|flag| (flag.0 == b'-', flag.2))
+    }
+
     /// Whichever of these rivals was given last.
     pub fn last_of(&self, letters: &[u8]) -> Option<u8> {
         self.all().map(|(letter, _)| letter).rfind(|letter| letters.contains(letter))

@@ -2,11 +2,10 @@
 
 use super::flags::{Flags, usage};
 use crate::shell::execute::integer;
-use crate::shell::variables::Value;
+use crate::shell::variables::{OPTIND, Value};
 use crate::shell::{Flow, Interpreter};
 use crate::syntax::{Name, Text};
 
-static OPTIND: Name = Name::constant("OPTIND");
 static OPTARG: Name = Name::constant("OPTARG");
 
 pub fn getopts(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
@@ -54,7 +53,8 @@ pub fn getopts(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
 
 fn finish(shell: &mut Interpreter, name: &Text, position: (usize, usize), letter: u8, value: Option<Text>) -> Flow {
     shell.memory_mut().option_position = position;
-    shell.set(&OPTIND, Value::Number(position.0 as i64))?;
+    shell.writable(&OPTIND)?;
+    shell.variables.update(&OPTIND, |variable| variable.value = Value::Number(position.0 as i64))?;
     match value {
         Some(value) => shell.set(&OPTARG, value)?,
         None => shell.unset(&OPTARG)?,

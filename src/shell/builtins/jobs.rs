@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::shell::execute::integer;
 use crate::shell::flow::invalid;
 use crate::shell::jobs::{Job, wait_until};
+use crate::shell::traps::{CHLD, CONT, INT};
 use crate::shell::{Flow, Interpreter};
 use crate::syntax::{Name, Text, print};
 
@@ -28,13 +29,20 @@ pub fn find_job(shell: &Interpreter, specification: &[u8]) -> Result<Arc<Job>> {
             })
         }),
     };
-    found.cloned().ok_or_else(|| invalid(specification, "no such job"))
+    found
+        .cloned()
+        .ok_or_else(|| invalid(if specification.is_empty() { b"current" } else { specification }, "no such job"))
+}
+
+fn is_stopped(shell: &Interpreter, job: &Job) -> bool {
+    shell.controls_jobs() && shell.process.find(job.id).is_some_and(|process| process.is_stopped())
 }
 
 fn state(status: Option<Status>) -> String {
     match status {
         None => "Running".into(),
         Some(0) => "Done".into(),
+        Some(129) => "Hangup".into(),
         Some(137) => "Killed".into(),
         Some(143) => "Terminated".into(),
         Some(status) => format!("Exit {status}"),
@@ -42,7 +50,13 @@ fn state(status: Option<Status>) -> String {
 }
 
 pub fn jobs(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
-    let (flags, named) = Flags::parse(arguments, "lprs")?;
+    let (flags, named) = Flags::parse(arguments, "lprsx")?;
+    if flags.has(b'x') {
+        let id =
+            |word: &Text| find_job(shell, word).ok().filter(|_| word.starts_with(b"%")).map(|job| Text::number(job.id));
+        let words = named.iter().map(|word| id(word).unwrap_or_else(|| word.clone()));
+        return super::lookup::command(shell, &words.collect::<Vec<_>>());
+    }
     let all: Vec<Arc<Job>> = shell.jobs.listed().cloned().collect();
     let chosen = if named.is_empty() {
         all.clone()
@@ -51,7 +65,8 @@ pub fn jobs(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     };
     for job in chosen {
         let (Some((number, statement)), status) = (&job.listing, job.status()) else { continue };
-        if flags.has(b's') || (flags.has(b'r') && status.is_some()) {
+        let stopped = is_stopped(shell, &job);
+        if (flags.has(b's') && !stopped) || (flags.has(b'r') && (stopped || status.is_some())) {
             continue;
         }
         if flags.has(b'p') {
@@ -60,11 +75,11 @@ pub fn jobs(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
         }
         let mark = all.iter().rev().zip(['+', '-']).find(|(other, _)| other.id == job.id).map_or(' ', |(_, mark)| mark);
         let id = if flags.has(b'l') { job.id.to_string() } else { String::new() };
-        let lead = format!("[{number}]{mark} {id} {:<24}", state(status));
+        let lead = format!("[{number}]{mark} {id} {:<24}", if stopped { "Stopped".into() } else { state(status) });
         shell.print_line(&[
             lead.as_bytes(),
             &print::statement(statement),
-            if status.is_none() { b" &" } else { b"" },
+            if status.is_none() && !stopped { b" &" } else { b"" },
         ])?;
         if status.is_some() {
             shell.jobs.reap(|other| other.id == job.id);
@@ -73,14 +88,46 @@ pub fn jobs(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     Ok(0)
 }
 
-pub fn no_control(_: &mut Interpreter, _: &[Text]) -> Flow {
-    Err(Error::invalid("no job control").into())
+/// The job that `fg` or `bg` is about, with its number and its command.
+fn controlled_job(shell: &Interpreter, arguments: &[Text]) -> Result<(Arc<Job>, usize, Vec<u8>)> {
+    if !shell.controls_jobs() {
+        return Err(Error::invalid("no job control"));
+    }
+    let job = find_job(shell, Flags::parse(arguments, "")?.1.first().map_or(b"", |name| name))?;
+    let listing = job.listing.as_ref().map(|(number, statement)| (*number, print::statement(statement)));
+    let (number, command) = listing.unwrap_or_default();
+    Ok((job, number, command))
+}
+
+pub fn fg(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
+    let (job, _, command) = controlled_job(shell, arguments)?;
+    shell.print_line(&[&command])?;
+    shell.process.find(job.id).inspect(|process| process.signal(CONT));
+    let id = job.id;
+    // In the foreground, the job gets the Ctrl-C that stops this wait.
+    let ended =
+        first_to_end(shell, &[job]).inspect_err(|_| _ = shell.process.find(id).inspect(|job| job.signal(INT)))?;
+    Ok(ended.map_or_else(|status| status, |(_, status)| status))
+}
+
+pub fn bg(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
+    let (job, number, command) = controlled_job(shell, arguments)?;
+    if !is_stopped(shell, &job) {
+        return Ok(shell.complain(Error::invalid(format!("job {number} already in background"))).map(|_| 0)?);
+    }
+    shell.print_line(&[format!("[{number}]+ ").as_bytes(), &command, b" &"])?;
+    shell.process.find(job.id).inspect(|process| process.signal(CONT));
+    Ok(0)
+}
+
+pub fn suspend(_: &mut Interpreter, _: &[Text]) -> Flow {
+    Err(Error::invalid("cannot suspend: no job control").into())
 }
 
 pub fn disown(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     let (flags, named) = Flags::parse(arguments, "har")?;
     let every: Vec<Text> = shell.jobs.listed().map(|job| Text::number(job.id)).collect();
-    let current = ["%+".into()];
+    let current = [Text::default()];
     let chosen = if !named.is_empty() {
         named
     } else if flags.has(b'a') || flags.has(b'r') {
@@ -100,10 +147,9 @@ pub fn disown(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
 fn first_to_end(shell: &mut Interpreter, jobs: &[Arc<Job>]) -> Result<Result<(u32, Status), Status>> {
     let first = || jobs.iter().filter_map(|job| Some((job.id, job.end()?))).min_by_key(|(_, (_, time))| *time);
     let interrupted = || {
-        shell
-            .process
-            .pending()
-            .filter(|signal| shell.traps.actions.get(signal).is_some_and(|action| !action.is_empty()))
+        shell.process.pending().filter(|signal| {
+            *signal != CHLD && shell.traps.actions.get(signal).is_some_and(|action| !action.is_empty())
+        })
     };
     let outcome = wait_until(|| {
         interrupted().map(|signal| Err(128 + signal)).or_else(|| first().map(|(id, (status, _))| Ok((id, status))))
@@ -141,6 +187,9 @@ pub fn wait(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
             Ok(_) => {}
             Err(status) => return Ok(status),
         }
+    }
+    if named.is_empty() && !flags.has(b'n') {
+        shell.jobs.reaped = Arc::default();
     }
     if let (Some(name), Some(id)) = (flags.value(b'p'), last.0) {
         shell.assign_to(&name.into(), Text::number(id))?;

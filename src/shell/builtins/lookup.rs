@@ -2,12 +2,16 @@
 
 use super::flags::Flags;
 use super::{aliases, builtin_names, for_each, is_special};
+use crate::error::Error;
+use crate::shell::execute::Program;
 use crate::shell::flow::invalid;
-use crate::shell::variables::DEFAULT_PATH;
 use crate::shell::{Flow, Interpreter, Setting};
 use crate::syntax::{KEYWORDS, Name, Text, print};
 use crate::text::quote;
 use crate::vfs::Access;
+
+/// Where `command -p` looks.
+const STANDARD_PATH: &str = "/bin:/usr/bin";
 
 /// One thing that a name stands for.
 struct Meaning {
@@ -34,11 +38,9 @@ fn meanings(shell: &Interpreter, text: &Text, search: &[u8]) -> Vec<Meaning> {
         .get(&name)
         .map(|function| named("function", &[b"a function\n", &print::function(&name, &function.body)[..]].concat()));
     let builtin = shell.find_builtin(&name).map(|_| named("builtin", b"a shell builtin"));
-    let hashed = shell.memory.hashed.get(text).map(|path| Meaning {
-        kind: "file",
-        short: path.to_vec(),
-        long: format!("hashed ({path})").into(),
-    });
+    let hashed = shell.hashed(text).filter(|_| *search == *shell.search_path()).map(|found| found.path(text));
+    let hashed =
+        hashed.map(|path| Meaning { kind: "file", short: path.to_vec(), long: format!("hashed ({path})").into() });
     let files = shell.find_programs(text, search, Access::Execute).map(|found| found.path(text).to_vec());
     let files = files.map(|path| Meaning { kind: "file", short: path.clone(), long: path });
     [alias, keyword, function, builtin, hashed].into_iter().flatten().chain(files).collect()
@@ -70,7 +72,7 @@ pub fn describe_type(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
 
 pub fn command(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     let (flags, words) = Flags::parse(arguments, "pvV")?;
-    let search = if flags.has(b'p') { DEFAULT_PATH.into() } else { shell.search_path() };
+    let search = if flags.has(b'p') { STANDARD_PATH.into() } else { shell.search_path() };
     let Some(first) = words.first() else { return Ok(0) };
     let Some(style) = flags.last_of(b"vV") else {
         if shell.is_refused(words)? {
@@ -78,10 +80,10 @@ pub fn command(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
         }
         let mut words = words.to_vec();
         if flags.has(b'p') && shell.find_builtin(&Name::new(first.clone())).is_none() {
-            words[0] = shell
-                .find_programs(first, &search, Access::Execute)
-                .next()
-                .map_or(first.clone(), |found| found.path(first));
+            match shell.find_programs(first, &search, Access::Execute).next() {
+                Some(found) => words[0] = found.path(first),
+                None => return Ok(shell.report(invalid(first, "command not found")).map(|_| 127)?),
+            }
         }
         return shell
             .called(|shell| shell.deeper(|shell| shell.run_without_functions(&Name::new(words[0].clone()), &words)));
@@ -125,38 +127,52 @@ pub fn enable(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     })
 }
 
-/// Running a command remembers nothing, since finding it again is as quick. Only `hash` itself fills the table.
 pub fn hash(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     let (flags, names) = Flags::parse(arguments, "lrp:dt")?;
+    if !shell.on(Setting::HASHALL) {
+        return Err(Error::invalid("hashing disabled").into());
+    }
+    if let Some(letter) = flags.last_of(b"dt").filter(|_| names.is_empty()) {
+        return Err(invalid([b'-', letter], "option requires an argument").into());
+    }
     if flags.has(b'r') {
-        shell.memory_mut().hashed.clear();
-    } else if names.is_empty() && flags.has(b'l') {
-        shell.memory.hashed.iter().try_for_each(|(name, path)| {
-            shell.print_line(&[b"builtin hash -p ", &quote::if_needed(path), b" ", name])
-        })?;
+        shell.hashed_mut().clear();
     } else if names.is_empty() {
-        shell.print(if shell.memory.hashed.is_empty() { b"hash: hash table empty\n" } else { b"hits\tcommand\n" })?;
-        shell.memory.hashed.values().try_for_each(|path| shell.print_line(&[b"   0\t", path]))?;
+        list_hashed(shell, flags.has(b'l'))?;
     }
     for_each(shell, names, |shell, name| {
         let (missing, key) = (|| invalid(name, "not found"), Name::new(name.clone()));
-        if flags.has(b't') && flags.has(b'l') {
-            shell.print_line(&[b"builtin hash -p ", shell.memory.hashed.get(name).ok_or_else(missing)?, b" ", name])?;
-        } else if flags.has(b't') {
-            let label = if names.len() > 1 { format!("{name}\t") } else { String::new() };
-            shell.print_line(&[label.as_bytes(), shell.memory.hashed.get(name).ok_or_else(missing)?])?;
+        if flags.has(b't') {
+            let path = shell.hashed(name).ok_or_else(missing)?.path(name);
+            match (flags.has(b'l'), names.len()) {
+                (true, _) => shell.print_line(&[b"builtin hash -p ", &path, b" ", name])?,
+                (_, 1) => shell.print_line(&[&path])?,
+                _ => shell.print_line(&[name, b"\t", &path])?,
+            }
         } else if flags.has(b'd') {
-            shell.memory_mut().hashed.remove(name).ok_or_else(missing)?;
-        } else if flags.has(b'p')
-            || !(name.contains(&b'/') || shell.find_builtin(&key).is_some() || shell.functions.contains_key(&key))
-        {
-            let found = || {
-                shell.find_programs(name, &shell.search_path(), Access::Execute).next().map(|found| found.path(name))
-            };
-            let path = flags.value(b'p').map(Text::from).or_else(found);
-            shell.memory_mut().hashed.remove(name);
-            shell.memory_mut().hashed.insert(name.clone(), path.ok_or_else(missing)?);
+            shell.hashed_mut().remove(name).ok_or_else(missing)?;
+        } else if let Some(path) = flags.value(b'p') {
+            shell.hash(name, Program::File(path.into()));
+        } else if !(name.contains(&b'/') || shell.find_builtin(&key).is_some() || shell.functions.contains_key(&key)) {
+            shell.hashed_mut().remove(name);
+            let found = shell.find_programs(name, &shell.search_path(), Access::Execute).next();
+            shell.hash(name, found.ok_or_else(missing)?);
         }
         Ok(0)
     })
+}
+
+fn list_hashed(shell: &Interpreter, as_commands: bool) -> Flow<()> {
+    let all = shell.all_hashed();
+    if !as_commands {
+        shell.print(if all.is_empty() { b"hash: hash table empty\n" } else { b"hits\tcommand\n" })?;
+    }
+    for (name, path, hits) in all {
+        if as_commands {
+            shell.print_line(&[b"builtin hash -p ", &quote::if_needed(&path), b" ", &name])?;
+        } else {
+            shell.print_line(&[format!("{hits:4}\t").as_bytes(), &path])?;
+        }
+    }
+    Ok(())
 }

@@ -1,7 +1,8 @@
 //! The commands that run inside the shell, because they read or change its state.
 
 mod aliases;
-mod completion;
+mod compgen;
+mod complete;
 mod control;
 mod declare;
 mod echo;
@@ -22,6 +23,7 @@ mod unset;
 
 use std::sync::LazyLock;
 
+pub(super) use self::read::read;
 use super::{Flow, Interpreter, Stop};
 use crate::error::Code;
 use crate::syntax::{Name, NameMap, Text};
@@ -53,14 +55,15 @@ static BUILTINS: &[Builtin] = &[
     builtin(":", |_, _| Ok(0), "[arguments]", "do nothing, and succeed"),
     builtin("[", test::bracket, "arg... ]", "test files, strings and numbers"),
     builtin("alias", aliases::alias, "[-p] [name[=value] ... ]", "define or show aliases"),
-    builtin("bg", jobs::no_control, "[job_spec ...]", "fail, since jobs never stop"),
+    builtin("bg", jobs::bg, "[job_spec]", "let a stopped job go on"),
     builtin("break", control::break_loop, "[n]", "leave a loop"),
     builtin("builtin", lookup::builtin, "[shell-builtin [arg ...]]", "run a builtin, not a function of the same name"),
     builtin("caller", control::caller, "[expr]", "show where the running function was called"),
     builtin("cd", folders::cd, "[-L|[-P [-e]]] [dir]", "change the current folder"),
     builtin("command", lookup::command, "[-pVv] command [arg ...]", "run or describe a command, ignoring functions"),
-    builtin("compgen", completion::compgen, "[-abcdefjkv] [-A action] [-G globpat] [-W wordlist] [-X filterpat] [-P prefix] [-S suffix] [word]", "list the names that start with a word"),
-    builtin("complete", completion::complete, "[-pr] [options] [name ...]", "record how a command is completed"),
+    builtin("compgen", compgen::compgen, "[-abcdefgjksuv] [-o option] [-A action] [-G globpat] [-W wordlist] [-F function] [-C command] [-X filterpat] [-P prefix] [-S suffix] [word]", "list the names that start with a word"),
+    builtin("complete", complete::complete, "[-pr] [options] [name ...]", "record how a command is completed"),
+    builtin("compopt", complete::compopt, "[-o|+o option] [-DEI] [name ...]", "change or show the options that complete recorded"),
     builtin("continue", control::continue_loop, "[n]", "go to a loop's next turn"),
     builtin("declare", declare::declare, DECLARE_USAGE, "set or show variables and their attributes"),
     builtin("dirs", folders::dirs, "[-clpv] [+N] [-N]", "show the folder stack"),
@@ -72,11 +75,12 @@ static BUILTINS: &[Builtin] = &[
     builtin("exit", control::exit, "[n]", "end the shell"),
     builtin("export", declare::export, "[-fn] [name[=value] ...] or export -p", "pass variables to commands"),
     builtin("false", |_, _| Ok(1), "", "do nothing, and fail"),
-    builtin("fg", jobs::no_control, "[job_spec]", "fail, since jobs never stop"),
+    builtin("fc", history::fc, "-l [-nr] [first] [last] or fc -s [pat=rep] [command]", "list lines of the history, or run one again"),
+    builtin("fg", jobs::fg, "[job_spec]", "let a job go on, and wait for it"),
     builtin("getopts", getopts::getopts, "optstring name [arg ...]", "read the next option of a script"),
     builtin("hash", lookup::hash, "[-lr] [-p pathname] [-dt] [name ...]", "remember or show where commands are"),
-    builtin("history", history::history, "[-c] [-d offset] [n] or history -rw filename or history -ps arg [arg...]", "show or change the list of typed lines"),
-    builtin("jobs", jobs::jobs, "[-lprs] [jobspec ...]", "list background jobs"),
+    builtin("history", history::history, "[-c] [-d offset] [n] or history -arw filename or history -ps arg [arg...]", "show or change the list of typed lines"),
+    builtin("jobs", jobs::jobs, "[-lprs] [jobspec ...] or jobs -x command [args]", "list background jobs"),
     builtin("kill", signals::kill, "[-s sigspec | -n signum | -sigspec] pid | jobspec ... or kill -l [sigspec]", "send a signal to a job"),
     builtin("let", control::let_arithmetic, "arg [arg ...]", "evaluate arithmetic"),
     builtin("local", declare::local, "[option] name[=value] ...", "make variables that belong to a function"),
@@ -94,13 +98,14 @@ static BUILTINS: &[Builtin] = &[
     builtin("shift", settings::shift, "[n]", "drop positional parameters"),
     builtin("shopt", settings::shopt, "[-pqsu] [-o] [optname ...]", "set or show further options"),
     builtin("source", control::source, "filename [arguments]", "run a file's commands in this shell"),
+    builtin("suspend", jobs::suspend, "[-f]", "fail, since nothing could wake the shell"),
     builtin("test", test::test, "[expr]", "test files, strings and numbers"),
     builtin("times", resources::times, "", "show processor time"),
     builtin("trap", signals::trap, "[-lp] [[arg] signal_spec ...]", "run a command on a signal, an error or exit"),
     builtin("true", |_, _| Ok(0), "", "do nothing, and succeed"),
     builtin("type", lookup::describe_type, "[-afptP] name [name ...]", "say what a name would run"),
     builtin("typeset", declare::declare, DECLARE_USAGE, "set or show variables and their attributes"),
-    builtin("ulimit", resources::ulimit, "[-SHacdfmnstuv] [limit]", "show limits"),
+    builtin("ulimit", resources::ulimit, "[-SHacdefilmnpqrstuvxR] [limit]", "show or set limits"),
     builtin("umask", resources::umask, "[-p] [-S] [mode]", "set or show the permissions that new files lack"),
     builtin("unalias", aliases::unalias, "[-a] name [name ...]", "remove aliases"),
     builtin("unset", unset::unset, "[-f] [-v] [-n] [name ...]", "remove variables or functions"),

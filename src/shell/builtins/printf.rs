@@ -20,6 +20,8 @@ struct Printer<'a> {
     arguments: &'a [Text],
     out: Vec<u8>,
     status: Status,
+    /// The output goes to stdout, and not into a variable.
+    streaming: bool,
 }
 
 pub fn printf(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
@@ -31,8 +33,9 @@ pub fn printf(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
         return Ok(shell.complain(not_identifier(name)).map(|_| 2)?);
     }
     let (format, arguments) = operands.split_first().ok_or_else(usage)?;
-    let mut printer = Printer { shell, arguments, out: Vec::with_capacity(64), status: 0 };
-    let result = printer.print_all(format, variable.is_none());
+    let mut printer =
+        Printer { shell, arguments, out: Vec::with_capacity(64), status: 0, streaming: variable.is_none() };
+    let result = printer.print_all(format);
     let Printer { shell, mut out, status, .. } = printer;
     match variable {
         Some(name) => {
@@ -46,14 +49,14 @@ pub fn printf(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
 
 impl<'a> Printer<'a> {
     /// Uses the format again for as long as it takes arguments and some are left.
-    fn print_all(&mut self, format: &[u8], streaming: bool) -> Flow<()> {
+    fn print_all(&mut self, format: &[u8]) -> Flow<()> {
         loop {
             let before = self.arguments.len();
             if !self.print_once(format)? || self.arguments.is_empty() || self.arguments.len() == before {
                 return Ok(());
             }
             stream::check()?;
-            if streaming && self.out.len() >= CHUNK {
+            if self.streaming && self.out.len() >= CHUNK {
                 self.shell.print(&std::mem::take(&mut self.out))?;
             }
         }
@@ -92,7 +95,11 @@ impl<'a> Printer<'a> {
             b'c' => spec.pad(self.next().get(..1).unwrap_or(b"\0"), 1, &mut self.out),
             b'd' | b'i' => spec.signed(self.signed()?, &mut self.out),
             b'o' | b'u' | b'x' | b'X' => {
-                spec.unsigned(self.integer()?.clamp(-i128::from(u64::MAX), u64::MAX.into()) as u64, &mut self.out)
+                let value = self.integer()?;
+                spec.unsigned(
+                    if value.unsigned_abs() > u64::MAX.into() { u64::MAX } else { value as u64 },
+                    &mut self.out,
+                )
             }
             b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G' => self.float(&spec)?,
             b'q' => spec.text(&quote::backslashed(self.next()), &mut self.out),
@@ -117,6 +124,14 @@ impl<'a> Printer<'a> {
         Ok(true)
     }
 
+    /// Reports a bad argument, after the whole lines that came before it.
+    fn complain(&mut self, error: Error) -> Result<()> {
+        if let Some(end) = self.out.rfind_byte(b'\n').filter(|_| self.streaming) {
+            self.shell.print(self.out.drain(..=end).as_slice())?;
+        }
+        self.shell.complain(error).map(|status| self.status = status)
+    }
+
     fn next(&mut self) -> &'a [u8] {
         self.arguments.split_off_first().map_or(b"", |argument| argument)
     }
@@ -134,7 +149,8 @@ impl<'a> Printer<'a> {
     fn integer(&mut self) -> Result<i128> {
         let text = self.next();
         if let [b'\'' | b'"', rest @ ..] = text {
-            return Ok(bstr::decode_utf8(rest).0.map_or(rest.first().copied().unwrap_or(0).into(), u32::from).into());
+            let character = bstr::decode_utf8(rest).0.filter(|first| first.is_ascii() || !self.shell.counts_bytes());
+            return Ok(character.map_or(rest.first().copied().unwrap_or(0).into(), u32::from).into());
         }
         let (sign, digits) = match text.trim_ascii_start() {
             [b'-', digits @ ..] => (-1, digits),
@@ -150,13 +166,18 @@ impl<'a> Printer<'a> {
             (value.saturating_mul(radix.into()).saturating_add(digit.into()), count + 1)
         });
         if count < digits.len() || (count == 0 && !text.is_empty()) {
-            self.status = self.shell.complain(invalid(text, problem))?;
+            self.complain(invalid(text, problem))?;
         }
         Ok(sign * value)
     }
 
     fn float(&mut self, spec: &Spec) -> Result<()> {
         let text = self.arguments.first().map_or(&b""[..], |text| text.trim_ascii_start());
+        if let Some(value) = hexadecimal_float(text) {
+            self.next();
+            spec.float(value, &mut self.out);
+            return Ok(());
+        }
         if matches!(text, [] | [b'\'' | b'"', ..] | [b'0', b'x' | b'X', ..]) {
             spec.float(self.integer()? as f64, &mut self.out);
             return Ok(());
@@ -168,7 +189,7 @@ impl<'a> Printer<'a> {
         let parse = |length: usize| Some((length, text[..length].to_str().ok()?.parse::<f64>().ok()?));
         let (length, value) = (1..=text.len().min(400)).rev().find_map(parse).unwrap_or((0, 0.0));
         if length < text.len() {
-            self.status = self.shell.complain(invalid(whole, "invalid number"))?;
+            self.complain(invalid(whole, "invalid number"))?;
         }
         spec.float(value, &mut self.out);
         Ok(())
@@ -189,4 +210,15 @@ impl<'a> Printer<'a> {
         spec.text(&self.shell.format_time(if layout.is_empty() { b"%X" } else { layout }, moment)?, &mut self.out);
         Ok(())
     }
+}
+
+/// A number such as `0x1.8p3`.
+fn hexadecimal_float(text: &[u8]) -> Option<f64> {
+    let unsigned = text.strip_prefix(b"-").unwrap_or(text);
+    let number = unsigned.strip_prefix(b"0x").or(unsigned.strip_prefix(b"0X"))?.to_str().ok()?;
+    let (mantissa, exponent) = number.split_once(['p', 'P']).unwrap_or((number, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let digits = u128::from_str_radix(&[whole, fraction].concat(), 16).ok()?;
+    let exponent = exponent.parse::<i32>().ok()?.checked_sub(i32::try_from(4 * fraction.len()).ok()?)?;
+    Some(digits as f64 * 2f64.powi(exponent) * if unsigned.len() < text.len() { -1.0 } else { 1.0 })
 }

@@ -1,5 +1,6 @@
 //! `read`.
 
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
@@ -11,10 +12,12 @@ use crate::shell::expand::Ifs;
 use crate::shell::flow::invalid;
 use crate::shell::variables::{REPLY, not_identifier};
 use crate::shell::{Flow, Interpreter};
-use crate::stream::{Fd, Input, Limit};
+use crate::stream::{Fd, FdKind, Input, Limit, POLL};
 use crate::syntax::{Name, Text, is_name};
 
 const TIMED_OUT: Status = 128 + 14;
+
+static TMOUT: Name = Name::constant("TMOUT");
 
 /// Where reading stops.
 struct Bounds {
@@ -22,6 +25,8 @@ struct Bounds {
     characters: Option<usize>,
     deadline: Option<Instant>,
     raw: bool,
+    /// A character is a byte.
+    bytes: bool,
 }
 
 #[derive(Default)]
@@ -63,7 +68,8 @@ pub fn read(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     let timeout = flags
         .value(b't')
         .map(|text| seconds(text).ok_or_else(|| invalid(text, "invalid timeout specification")))
-        .transpose()?;
+        .transpose()?
+        .or_else(|| seconds(&shell.plain(&TMOUT)?).filter(|time| !time.is_zero()));
     if timeout == Some(Duration::ZERO) {
         return Ok((!fd.wait_readable(Duration::ZERO)?).into());
     }
@@ -71,12 +77,15 @@ pub fn read(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
         shell.print_error(prompt);
     }
     let exact = flags.count(b'N', "invalid number")?;
+    let characters = exact.or(flags.count(b'n', "invalid number")?);
     let bounds = Bounds {
         delimiter: exact.is_none().then(|| delimiter(&flags)),
-        characters: exact.or(flags.count(b'n', "invalid number")?),
+        characters,
+        bytes: characters.is_some() && shell.counts_bytes(),
         deadline: timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
         raw: flags.has(b'r'),
     };
+    answer_signals(shell, &fd, bounds.deadline)?;
     let mut line = Line::default();
     let status = line.read(&mut fd.input().exact(), &bounds).map_err(|error| error.about("read error"))?;
     let ifs = if exact.is_some() { Ifs::new(Some(Text::default())) } else { shell.ifs() };
@@ -86,6 +95,16 @@ pub fn read(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
         None => line.assign(shell, names, &ifs)?,
     }
     Ok(status)
+}
+
+/// Runs the traps of signals that come while there is nothing to read.
+fn answer_signals(shell: &mut Interpreter, fd: &Fd, deadline: Option<Instant>) -> Flow<()> {
+    if shell.process.caught.load(Ordering::Relaxed) != 0 && !matches!(fd.kind(), FdKind::File) && fd.is_readable() {
+        while deadline.is_none_or(|deadline| Instant::now() + POLL < deadline) && !fd.wait_readable(POLL)? {
+            shell.run_pending_traps()?;
+        }
+    }
+    Ok(())
 }
 
 /// `read PATH`, which is `cat`.
@@ -131,6 +150,7 @@ impl Line {
                     self.escaped.extend(escaping.then_some(self.text.len()));
                     self.text.push(byte);
                     (left, unfinished) = match byte {
+                        _ if bounds.bytes => (left.saturating_sub(1), 0),
                         0x80..0xc0 if unfinished > 0 => (left, unfinished - 1),
                         _ => (left.saturating_sub(1), byte.leading_ones().saturating_sub(1) % 4),
                     };

@@ -5,7 +5,7 @@ use super::flags::Flags;
 use super::for_each;
 use crate::error::{Error, Result};
 use crate::shell::flow::invalid;
-use crate::shell::variables::array_literal;
+use crate::shell::variables::{READONLY, Variable, array_literal};
 use crate::shell::{Arguments, Flow, Interpreter, Setting};
 use crate::syntax::{Text, print};
 use crate::text::quote;
@@ -52,7 +52,10 @@ pub fn set(shell: &mut Interpreter, mut words: &[Text]) -> Flow {
 /// Every variable and function, as a bare `set` shows them.
 pub fn print_all(shell: &mut Interpreter) -> Flow {
     for name in shell.variable_names() {
-        let Some(variable) = shell.variables.get(&name).filter(|variable| variable.is_set()) else { continue };
+        // The computed variables that bash lists are those that have values before they are first read.
+        let stored = shell.variables.get(&name).is_some();
+        let listed = |variable: &Variable| variable.is_set() && (stored || variable.has(READONLY));
+        let Some(variable) = shell.variable(&name).filter(listed) else { continue };
         let scalar = |text: Text| match quote::is_printable(&text) {
             _ if text.is_empty() => Vec::new(),
             true => quote::if_needed(&text),

@@ -8,13 +8,13 @@ use bstr::ByteSlice;
 use crate::command::Status;
 use crate::shell::flow::{Flow, Stop, invalid};
 use crate::shell::traps::DEBUG;
-use crate::shell::variables::{EXPORTED, READONLY, REFERENCE, REPLY, not_identifier};
+use crate::shell::variables::{EXPORTED, READONLY, REFERENCE, not_identifier};
 use crate::shell::{Function, Interpreter, Setting};
 use crate::stream;
 use crate::syntax::{Arithmetic, Arm, ArmEnd, Command, Each, Kind, List, Name, Text, Word, is_name, print};
 
 /// Whether a loop goes on, and its status so far.
-type Turn = Flow<ControlFlow<Status, Status>>;
+pub type Turn = Flow<ControlFlow<Status, Status>>;
 
 impl Interpreter {
     pub(super) fn compound(&mut self, command: &Arc<Command>) -> Flow {
@@ -24,7 +24,7 @@ impl Interpreter {
             Kind::Subshell(list) => {
                 let mut child = self.fork();
                 child.depth.loops = 0;
-                Ok(child.live(|shell| shell.list(list))?)
+                Ok(child.live(|shell| shell.last_list(list)).inspect(|_| self.after_child())?)
             }
             Kind::If { branches, otherwise } => {
                 for (condition, body) in branches {
@@ -45,7 +45,7 @@ impl Interpreter {
                 shell.list(body).map(ControlFlow::Continue)
             }),
             Kind::For(each) => self.for_each(each, command),
-            Kind::Select(each) => self.select(each),
+            Kind::Select(each) => self.before_clause(command).and_then(|()| self.select(each)),
             Kind::ArithmeticFor { header, body } => self.count(header, body, command.line),
             Kind::Case { subject, arms } => self.before_clause(command).and_then(|()| self.case(subject, arms)),
             Kind::Arithmetic(expression) => {
@@ -59,7 +59,7 @@ impl Interpreter {
 
     /// Takes turns until one ends the loop, and obeys `break` and `continue`.
     #[inline]
-    fn repeat(&mut self, mut turn: impl FnMut(&mut Self, Status) -> Turn) -> Flow {
+    pub(super) fn repeat(&mut self, mut turn: impl FnMut(&mut Self, Status) -> Turn) -> Flow {
         self.depth.loops += 1;
         let mut status = 0;
         let result = loop {
@@ -77,7 +77,7 @@ impl Interpreter {
     }
 
     /// The words that a `for` or `select` goes through, or `None` if its variable has a bad name.
-    fn loop_items(&mut self, each: &Each) -> Flow<Option<Vec<Text>>> {
+    pub(super) fn loop_items(&mut self, each: &Each) -> Flow<Option<Vec<Text>>> {
         if !is_name(&each.name) {
             return Ok(self.report(not_identifier(&each.name)).map(|_| None)?);
         }
@@ -109,14 +109,13 @@ impl Interpreter {
     }
 
     fn count(&mut self, [first, test, step]: &[Arithmetic; 3], body: &List, line: u32) -> Flow {
-        let blank = test.word.source.trim_ascii().is_empty();
         let mut advance = first;
         self.repeat(|shell, status| {
             stream::check()?;
             shell.line = line;
             let mut clause = |expression| {
                 if shell.traps.is_active(DEBUG) {
-                    shell.run_trap(DEBUG)?;
+                    shell.announce_clause(expression)?;
                 }
                 shell.arithmetic_command(expression)
             };
@@ -125,10 +124,17 @@ impl Interpreter {
             }
             match clause(test)? {
                 None => Ok(ControlFlow::Break(1)),
-                Some(0) if !blank => Ok(ControlFlow::Break(status)),
+                Some(0) => Ok(ControlFlow::Break(status)),
                 Some(_) => shell.list(body).map(ControlFlow::Continue),
             }
         })
+    }
+
+    /// Runs the DEBUG trap for one of the three clauses of `for ((…))`.
+    #[cold]
+    fn announce_clause(&mut self, clause: &Arithmetic) -> Flow<bool> {
+        let kind = Kind::Arithmetic(Arithmetic { word: clause.word.clone(), expression: None });
+        self.announce(&Arc::new(Command { kind, redirects: Vec::new(), line: self.line }))
     }
 
     /// The value of `(( … ))`, or `None` once an error has been reported.
@@ -162,45 +168,13 @@ impl Interpreter {
     }
 
     fn arm_matches(&mut self, arm: &Arm, text: &[u8]) -> Flow<bool> {
-        let options = self.pattern_options(self.on(Setting::NOCASEMATCH));
+        let options = self.pattern_options(self.on(Setting::NOCASEMATCH), text);
         for pattern in &arm.patterns {
             if self.expand_pattern(pattern, options)?.matches(text) {
                 return Ok(true);
             }
         }
         Ok(false)
-    }
-
-    fn select(&mut self, each: &Each) -> Flow {
-        let Some(items) = self.loop_items(each)? else { return Ok(1) };
-        let mut show_menu = true;
-        self.repeat(|shell, status| {
-            if items.is_empty() {
-                return Ok(ControlFlow::Break(status));
-            }
-            if show_menu {
-                let width = items.len().to_string().len();
-                (1..)
-                    .zip(&items)
-                    .for_each(|(number, item)| shell.print_error(format!("{number:width$}) {item}\n").as_bytes()));
-            }
-            shell.print_error(&shell.var("PS3").unwrap_or("#? ".into()));
-            let mut input = shell.fs.fds.get_or_closed(0).input().exact();
-            let Some(reply) = input.line(b'\n')?.and_then(|line| line.strip_suffix(b"\n")).map(Text::from) else {
-                shell.print(b"\n")?;
-                return Ok(ControlFlow::Break(1));
-            };
-            drop(input);
-            show_menu = reply.is_empty();
-            let choice =
-                super::integer(&reply).and_then(|number| items.get(usize::try_from(number).ok()?.checked_sub(1)?));
-            shell.set(&REPLY, reply)?;
-            if show_menu {
-                return Ok(ControlFlow::Continue(status));
-            }
-            shell.set(&each.name, choice.cloned().unwrap_or_default())?;
-            shell.list(&each.body).map(ControlFlow::Continue)
-        })
     }
 
     fn define(&mut self, name: &Name, body: &Arc<Command>) -> Flow {

@@ -55,7 +55,7 @@ impl Interpreter {
 
     fn binary_condition(&mut self, sign: &str, left: &Text, operator: &[u8], right: &PatternWord) -> Flow {
         if matches!(operator, b"==" | b"=" | b"!=") {
-            let options = glob::Options { extglob: true, ignore_case: self.on(Setting::NOCASEMATCH) };
+            let options = glob::Options { extglob: true, ..self.pattern_options(self.on(Setting::NOCASEMATCH), left) };
             let matched = if self.on(Setting::XTRACE) {
                 let pattern = self.expand_traced_pattern(&right.word)?;
                 self.trace_test(sign, &[left, operator, &pattern])?;
@@ -78,6 +78,7 @@ impl Interpreter {
 
     fn match_regex(&mut self, text: &Text, pattern: &[u8]) -> Flow<Status> {
         let options = regex::Options::new(Syntax::Extended).ignore_case(self.on(Setting::NOCASEMATCH));
+        let options = regex::Options { bytes: self.pattern_options(false, text).bytes, ..options };
         let regex = match Regex::new(pattern, options) {
             Err(error) if !error.is_fatal() => return Ok(2),
             compiled => compiled?,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::error::Error;
 use crate::shell::traps::{DEBUG, RETURN};
-use crate::shell::variables::TRACE;
+use crate::shell::variables::{OPTIND, TRACE};
 use crate::shell::{Arguments, Flow, Frame, Function, Interpreter, Setting, Stop};
 use crate::syntax::{Name, Parser, Text};
 
@@ -22,7 +22,7 @@ pub struct Call {
 
 impl Interpreter {
     /// `words` start with the function's name.
-    pub(super) fn call_function(&mut self, function: Function, words: Vec<Text>) -> Flow {
+    pub(in crate::shell) fn call_function(&mut self, function: Function, words: Vec<Text>) -> Flow {
         if let Some(most @ 1..) = self.plain(&FUNCNEST).and_then(|text| super::integer(&text))
             && self.frames.len() as i64 >= most
         {
@@ -36,13 +36,19 @@ impl Interpreter {
         let loops = replace(&mut self.depth.loops, 0);
         let traced = self.on(Setting::FUNCTRACE) || function.flags & TRACE != 0;
         let traps = self.traps.enter_function(self.on(Setting::ERRTRACE), traced);
-        let scope = self.variables.open_scope();
+        let (scope, option_position) = (self.variables.open_scope(), self.memory.option_position);
         let result = self.in_frame(name, function.file, Some(scope.level), |shell| {
             if shell.traps.is_active(DEBUG) {
                 shell.run_trap(DEBUG)?;
             }
             shell.command(&function.body)
         });
+        // A function with an `OPTIND` of its own leaves its caller's `getopts` where it was.
+        if self.memory.option_position != option_position
+            && self.variables.get(&OPTIND).is_some_and(|variable| variable.scope == scope.level)
+        {
+            self.memory_mut().option_position = option_position;
+        }
         self.variables.close_scope(scope);
         self.traps.restore(traps);
         (self.arguments, self.depth.loops) = (arguments, loops);

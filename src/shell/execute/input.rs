@@ -43,6 +43,12 @@ impl Interpreter {
             if list.is_empty() {
                 continue;
             }
+            if whole {
+                self.depth.commands += 1;
+                if self.on(Setting::HISTORY) && !self.on(Setting::INTERACTIVE) {
+                    self.add_history(parser.latest_source().trim_ascii_end());
+                }
+            }
             status = match if parser.used_alias() { self.called(|shell| shell.list(&list)) } else { self.list(&list) } {
                 Err(Stop::Abort) if whole || self.depth.subshells == 0 => 1,
                 result => result?,

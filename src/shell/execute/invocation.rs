@@ -1,5 +1,8 @@
 //! `bash` and `sh` as commands: a new shell that sees only what its parent exports.
 
+use std::sync::atomic::Ordering;
+
+use crate::command::Status;
 use crate::error::{Code, Error, Result};
 use crate::shell::flow::invalid;
 use crate::shell::{Depth, Flow, Interpreter, Setting};
@@ -11,20 +14,30 @@ const VERSION: &str = concat!("GNU bash, version 5.2.15(1)-release (grasp ", env
 const USAGE: &str = "Usage: bash [OPTION]... [-c SCRIPT [NAME] | FILE] [ARG]...\n";
 
 impl Interpreter {
-    pub(super) fn child_shell(&self) -> Result<Interpreter> {
+    /// Runs a new shell with `words` as its command line.
+    pub(super) fn run_shell(&self, words: &[Text]) -> Result<Status> {
         Limit::Calls.check(self.depth.calls + 1)?;
-        let mut child =
-            Interpreter::in_process(self.system.clone(), self.fs.clone(), self.exports(), self.process.child());
+        let replaces = self.depth.replaceable && !self.traps.has_exit();
+        let process = if replaces { self.process.clone() } else { self.process.child() };
+        let caught = self.process.caught.load(Ordering::Relaxed);
+        let (system, fs) = (self.system.clone(), self.fs.clone());
+        let mut child = Interpreter::in_process(system, fs, self.exports(), process, self.variables.emptied());
+        child.traps = self.traps.for_program(&child.process);
         child.depth = Depth { stack: self.depth.stack + 1, calls: self.depth.calls + 1, ..Depth::default() };
-        (child.call, child.admin) = (self.call.clone(), self.admin);
+        (child.call, child.alarm, child.admin) = (self.call.clone(), self.alarm.clone(), self.admin);
         child.distrust();
-        Ok(child)
+        let status = child.live(|shell| shell.invoke(words));
+        // A session's shell outlives its `exec`.
+        self.process.caught.store(caught, Ordering::Relaxed);
+        status
     }
 
-    /// Runs as `bash` does when `words` are its command line.
-    pub(super) fn invoke(&mut self, words: &[Text]) -> Flow {
+    fn invoke(&mut self, words: &[Text]) -> Flow {
         self.name = words[0].clone();
-        self.options.set(Setting::EXPAND_ALIASES, path::file_name(&self.name) == b"sh");
+        if path::file_name(&self.name) == b"sh" {
+            self.options.set(Setting::EXPAND_ALIASES, true);
+            self.options.set(Setting::XPG_ECHO, true);
+        }
         match words.get(1).map(|word| &word[..]) {
             Some(b"--version") => return Ok(self.print(VERSION.as_bytes()).map(|()| 0)?),
             Some(b"--help") => return Ok(self.print(USAGE.as_bytes()).map(|()| 0)?),
@@ -75,6 +88,9 @@ impl Interpreter {
             match &word[..] {
                 b"-" | b"--" => break,
                 b"--norc" | b"--noprofile" | b"--noediting" => {}
+                b"--rcfile" | b"--init-file" => {
+                    words.split_off_first().ok_or_else(|| invalid(word, "option requires an argument"))?;
+                }
                 b"--login" => self.options.set(Setting::LOGIN_SHELL, true),
                 b"--posix" => self.options.set(Setting::POSIX, true),
                 b"--verbose" => self.options.set(Setting::VERBOSE, true),
@@ -101,7 +117,7 @@ impl Interpreter {
             }
             _ => Setting::lettered(letter).ok_or_else(|| invalid([sign, letter], "invalid option"))?,
         };
-        self.options.set(setting, sign == b'-');
+        self.options.set(setting, sign == b'-' || letter == b'c');
         Ok(())
     }
 

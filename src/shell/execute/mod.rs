@@ -9,6 +9,7 @@ mod missing;
 mod pipeline;
 mod program;
 mod redirect;
+mod select;
 mod simple;
 mod substitution;
 mod trace;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 pub use condition::integer;
 pub use input::streaming;
 pub use pipeline::{format_times, processor_time};
+pub use program::Program;
 
 use super::flow::{Flow, Stop};
 use super::traps::{DEBUG, ERR};
@@ -35,6 +37,16 @@ impl Interpreter {
             self.status = status;
         }
         Ok(status)
+    }
+
+    /// Runs all that is left of a subshell's life.
+    pub(super) fn last_list(&mut self, list: &[Statement]) -> Flow {
+        let pipeline = list.last().map(|last| last.rest.last().map_or(&last.first, |(_, pipeline)| pipeline));
+        let command = pipeline.filter(|last| !last.negated && last.timed.is_none()).map(|last| &last.commands[..]);
+        if let Some([command]) = command {
+            self.depth.last_command = Arc::as_ptr(command).addr();
+        }
+        self.list(list)
     }
 
     #[inline]
@@ -116,7 +128,10 @@ impl Interpreter {
     #[inline]
     fn dispatch(&mut self, command: &Arc<Command>) -> Flow<Option<Status>> {
         match &command.kind {
-            Kind::Simple { assignments, words } => self.simple(assignments, words, &command.redirects).map(Some),
+            Kind::Simple { assignments, words } => {
+                self.depth.replaceable = self.depth.last_command == Arc::as_ptr(command).addr();
+                self.simple(assignments, words, &command.redirects).map(Some)
+            }
             _ => self.redirected(&command.redirects, |shell| shell.compound(command)),
         }
     }
@@ -144,13 +159,13 @@ impl Interpreter {
         match &command.kind {
             Kind::Subshell(list) => Ok(self
                 .redirected(&command.redirects, |shell| {
-                    let result = shell.list(list);
+                    let result = shell.last_list(list);
                     Ok(shell.leave(result)?)
                 })?
                 .unwrap_or(1)),
             Kind::Simple { .. } => {
                 // The parent runs the ERR trap for the pipeline as a whole.
-                self.line = command.line;
+                (self.line, self.depth.last_command) = (command.line, Arc::as_ptr(command).addr());
                 self.deeper(|shell| shell.dispatch(command)).map(|status| status.unwrap_or(1))
             }
             _ => self.command(command),

@@ -78,6 +78,7 @@ impl Interpreter {
         if self.on(Setting::PIPEFAIL) {
             status = self.pipe_status.iter().copied().rfind(|&status| status != 0).unwrap_or(0);
         }
+        (0..=before.len()).for_each(|_| self.after_child());
         self.line = last.line;
         self.conclude(status, self.traps.is_active(ERR))
     }
@@ -127,7 +128,8 @@ impl Interpreter {
         }
         let outer = self.fs.fds.set(0, input);
         let result = if matches!(command.kind, Kind::Simple { .. }) {
-            self.as_whole_process(command)
+            self.line = command.line;
+            self.deeper(|shell| shell.dispatch(command)).map(|status| status.unwrap_or(1))
         } else {
             self.command(command)
         };

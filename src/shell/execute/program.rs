@@ -7,7 +7,7 @@ use bstr::{BString, ByteSlice};
 use crate::command::{Launch, Process, Shell, Status, System};
 use crate::error::{Code, Error, Result};
 use crate::shell::variables::PATH;
-use crate::shell::{Admin, Flow, Interpreter, builtins};
+use crate::shell::{Admin, Flow, Interpreter, Setting, builtins};
 use crate::stream::Limit;
 use crate::syntax::{Name, Text};
 use crate::vfs::{Access, path};
@@ -16,7 +16,11 @@ use crate::vfs::{Access, path};
 const ALSO_PROGRAMS: [&str; 8] = ["echo", "printf", "test", "[", "true", "false", "pwd", "kill"];
 const SHELLS: [&str; 2] = ["bash", "sh"];
 
+/// The commands that become the program which they start, and don't wait for it.
+const WRAPPERS: [&str; 5] = ["env", "nohup", "nice", "stdbuf", "setsid"];
+
 /// What a command's name led to.
+#[derive(Clone)]
 pub enum Program {
     /// One of grasp's own, in this system folder.
     Own(&'static str),
@@ -70,43 +74,54 @@ impl Interpreter {
         (by_path && usable(name)).then(|| Program::File(name.into())).into_iter().chain(in_folders)
     }
 
+    /// What `name` would run, as a program.
+    pub(in crate::shell) fn locate(&self, name: &Text) -> Option<Program> {
+        if name.contains(&b'/') {
+            return Some(Program::File(name.clone()));
+        }
+        let search = self.search_path();
+        let find = |access| self.find_programs(name, &search, access).next();
+        self.hashed(name).cloned().or_else(|| find(Access::Execute)).or_else(|| find(Access::Read))
+    }
+
     /// Runs the program that `words` name. `typed` says that the name came from a script, and not from a command.
     pub(in crate::shell) fn run_program(&mut self, words: &[Text], typed: bool) -> Flow {
         if !typed && self.is_refused(words)? {
             return Ok(126);
         }
-        let (name, search) = (&words[0], self.search_path());
-        let found = match self.memory.hashed.get(name) {
-            _ if name.contains(&b'/') => Some(Program::File(name.clone())),
-            Some(path) => Some(Program::File(path.clone())),
-            None => self
-                .find_programs(name, &search, Access::Execute)
-                .chain(self.find_programs(name, &search, Access::Read))
-                .next(),
-        };
+        let name = &words[0];
+        let Some(found) = self.locate(name) else { return self.not_found(words, typed) };
+        if typed {
+            self.program.clone_from(name);
+            // A subshell would have to copy the table, only to throw it away.
+            if self.depth.subshells == 0 && self.on(Setting::HASHALL) && !name.contains(&b'/') {
+                self.count_hit(name, &found);
+            }
+        }
         let result = match found {
-            Some(Program::Own(_)) => self.run_own(name, words),
-            Some(Program::File(path)) => self.run_file(&path, words),
-            None => return self.not_found(words, typed),
+            Program::Own(_) => self.run_own(name, words),
+            Program::File(path) => self.run_file(&path, words),
         };
+        self.after_child();
         match result {
             Err(error) if error.code() == Code::BrokenPipe => Ok(141),
             result => Ok(result?),
         }
     }
 
-    pub(in crate::shell) fn run_own(&self, name: &[u8], words: &[Text]) -> Result<Status> {
+    pub(in crate::shell) fn run_own(&mut self, name: &[u8], words: &[Text]) -> Result<Status> {
         if let Some(command) = self.system.commands().get(name) {
+            self.depth.replaceable = self.depth.replaceable && WRAPPERS.contains(&command.name);
             let arguments: Vec<BString> = words[1..].iter().map(|word| word[..].into()).collect();
             return command.invoke(&self.fs, self, &arguments);
         }
         match builtins::find(&Name::new(name)) {
             Some(builtin) => self.fork().live(|shell| builtin.invoke(shell, &words[1..])),
-            None => self.child_shell()?.live(|shell| shell.invoke(words)),
+            None => self.run_shell(words),
         }
     }
 
-    fn run_file(&self, file: &Text, words: &[Text]) -> Result<Status> {
+    fn run_file(&mut self, file: &Text, words: &[Text]) -> Result<Status> {
         let real = self.fs.real_path(file).unwrap_or_default();
         if system_folder(path::parent(&real)).is_some() && self.is_own_program(path::file_name(&real)) {
             return self.run_own(path::file_name(&real), words);
@@ -151,7 +166,7 @@ impl Interpreter {
 
 impl Shell for Interpreter {
     fn env(&self, name: &[u8]) -> Option<BString> {
-        self.exported(&Name::new(name))
+        if name == b"_" { self.program_path() } else { None }.or_else(|| self.exported(&Name::new(name)))
     }
 
     fn environment(&self) -> Vec<(BString, BString)> {
@@ -164,6 +179,7 @@ impl Shell for Interpreter {
         child.distrust();
         child.depth.calls += 1;
         child.fs = launch.fs;
+        child.alarm = launch.alarm.or(child.alarm);
         if let Some(environment) = launch.environment {
             child.set_exports(environment);
         }

@@ -12,15 +12,13 @@ use crate::vfs::WriteMode;
 
 /// Where `{name}>file` starts to look for a free number.
 const FIRST_NAMED: u32 = 10;
-/// Until `ulimit -n` changes it.
-const MOST_DESCRIPTORS: u32 = 1024;
 
 /// What each changed number held before.
 type Saved = SmallVec<[(u32, Option<Fd>); 3]>;
 
 impl Interpreter {
     pub(in crate::shell) fn most_descriptors(&self) -> u32 {
-        self.memory.most_descriptors.unwrap_or(MOST_DESCRIPTORS)
+        u32::try_from(self.resource_limits(b'n')[0]).unwrap_or(u32::MAX)
     }
 
     /// Runs `work` under `redirects`. `None` means that one failed, and was reported.

@@ -5,9 +5,9 @@ use bstr::BString;
 use crate::error::Result;
 use crate::shell::builtins::{self, Builtin};
 use crate::shell::flow::invalid;
-use crate::shell::variables::{EXPORTED, TEMPORARY, Value};
-use crate::shell::{Flow, Interpreter, Setting};
-use crate::syntax::{Assignment, Name, Redirect, Text, Word, is_name};
+use crate::shell::variables::{EXPORTED, TEMPORARY, Value, not_identifier};
+use crate::shell::{Flow, Interpreter, Setting, Stop};
+use crate::syntax::{Assignment, Name, Part, Redirect, Text, Word, is_name, name_length, print};
 
 impl Interpreter {
     pub(super) fn simple(&mut self, assignments: &[Assignment], words: &[Word], redirects: &[Redirect]) -> Flow {
@@ -42,7 +42,11 @@ impl Interpreter {
                     let associative = fields.iter().any(|field| field.starts_with(b"-") && field.contains(&b'A'));
                     let target =
                         self.expand_string(&Word::new(word.parts[..word.parts.len() - 1].to_vec(), Text::default()))?;
-                    arrays.push((target.clone(), self.expand_elements(elements, associative)?));
+                    let items = self.expand_elements(elements, associative)?;
+                    if self.on(Setting::XTRACE) {
+                        self.trace_array(&target, &items)?;
+                    }
+                    arrays.push((target.clone(), items));
                     fields.push(target);
                 }
                 None => self.expand_word(word, &mut fields)?,
@@ -74,7 +78,7 @@ impl Interpreter {
                 return Err(invalid(name.text(), "cannot assign list to array member").into());
             }
             if self.on(Setting::XTRACE) {
-                self.trace(source)?;
+                self.trace(&print::assignment(assignment))?;
             }
             let associative =
                 self.variables.get(&self.holder(name)).is_some_and(|variable| variable.value.is_associative());
@@ -89,7 +93,10 @@ impl Interpreter {
             )?;
         }
         match (scope, subscript) {
-            (Some(scope), _) => self.assign_for_command(name, expanded, *append, scope),
+            (Some(_), Some(subscript)) => {
+                Ok(self.report(not_identifier(format!("{name}[{}]", subscript.word.source).as_bytes())).map(drop)?)
+            }
+            (Some(scope), None) => self.assign_for_command(name, expanded, *append, scope),
             (None, Some(subscript)) => {
                 self.assign_element(name, subscript, expanded.scalar().unwrap_or_default(), *append)
             }
@@ -97,7 +104,13 @@ impl Interpreter {
         }
     }
 
-    fn assign_for_command(&mut self, name: &Name, value: Value, append: bool, scope: u32) -> Flow<()> {
+    pub(in crate::shell) fn assign_for_command(
+        &mut self,
+        name: &Name,
+        value: Value,
+        append: bool,
+        scope: u32,
+    ) -> Flow<()> {
         let name = &*self.holder(name);
         if let Err(error) = self.writable(name) {
             return Ok(self.report(error).map(drop)?);
@@ -109,18 +122,66 @@ impl Interpreter {
 
     fn run_fields(&mut self, fields: Vec<Text>, redirects: &[Redirect]) -> Flow {
         if self.on(Setting::XTRACE) {
-            self.trace_words(&fields)?;
+            self.trace_words(&fields.iter().map(|field| self.shown(field)).collect::<Vec<_>>())?;
         }
-        let last = fields[fields.len() - 1].clone();
+        let last = self.shown(&fields[fields.len() - 1]);
         let keeps_redirects =
             !redirects.is_empty() && fields.iter().find(|word| *word != "command").is_some_and(|name| name == "exec");
         let status = if keeps_redirects {
             self.redirect_for_good(redirects)?.then(|| self.run_words(fields)).transpose()?
+        } else if redirects.iter().any(|redirect| self.may_affect_shell(redirect))
+            && !self.depth.replaceable
+            && self.is_program(&fields[0])
+        {
+            Some(self.run_apart(fields, redirects)?)
         } else {
             self.redirected(redirects, |shell| shell.run_words(fields))?
         };
         self.last_argument = last;
         Ok(status.unwrap_or(1))
+    }
+
+    /// An argument as `$_` and `set -x` have it: of `name=(…)`, only the name.
+    #[inline]
+    fn shown(&self, field: &Text) -> Text {
+        if self.array_arguments.iter().any(|(target, _)| target == field) {
+            return field[..name_length(field)].into();
+        }
+        field.clone()
+    }
+
+    fn is_program(&self, name: &Text) -> bool {
+        let name = Name::new(name.clone());
+        !self.functions.contains_key(&name) && self.find_builtin(&name).is_none()
+    }
+
+    /// Whether expanding the redirection could assign a variable or end the script.
+    fn may_affect_shell(&self, redirect: &Redirect) -> bool {
+        fn any(parts: &[Part], nounset: bool) -> bool {
+            parts.iter().any(|part| match part {
+                Part::Double(inner) => any(inner, nounset),
+                Part::Variable(..) => nounset,
+                _ => matches!(part, Part::Parameter(_) | Part::Arithmetic(_) | Part::Bad(_)),
+            })
+        }
+        let word = redirect.document.as_ref().and_then(|body| body.get()).unwrap_or(&redirect.target);
+        any(&word.parts, self.on(Setting::NOUNSET))
+    }
+
+    /// bash expands a program's redirections in the new process, so what they assign is lost and errors end only that.
+    fn run_apart(&mut self, fields: Vec<Text>, redirects: &[Redirect]) -> Flow {
+        let mut child = self.fork();
+        child.depth.unseen_subshells += 1;
+        let status = child.live(|shell| {
+            let result = shell.redirected(redirects, |shell| shell.run_words(fields));
+            shell.end_substitutions(0);
+            match result {
+                Err(Stop::Fail) => Ok(shell.failure_status()),
+                result => Ok(result?.unwrap_or(1)),
+            }
+        })?;
+        self.after_child();
+        Ok(status)
     }
 
     /// Asks the session's hook about a command. Whatever starts one on behalf of another must ask too.

@@ -10,7 +10,7 @@ use crate::syntax::{Descriptor, Kind, List, Parser, Redirect, Text};
 
 impl Interpreter {
     pub(in crate::shell) fn substitute(&mut self, list: &List) -> Flow<Text> {
-        let Some(redirect) = lone_input(list) else { return self.output_of(|shell| shell.list(list)) };
+        let Some(redirect) = lone_input(list) else { return self.output_of(|shell| shell.last_list(list)) };
         self.output_of(|shell| {
             let copied = shell.redirected(std::slice::from_ref(redirect), |shell| {
                 let mut out = shell.fs.fds.get_or_closed(1).output();

@@ -1,7 +1,8 @@
 //! `set -x`.
 
 use crate::shell::expand::characters;
-use crate::shell::{Flow, Interpreter, Setting};
+use crate::shell::variables::Item;
+use crate::shell::{Flow, Interpreter, Setting, Stop};
 use crate::syntax::Text;
 use crate::text::quote;
 
@@ -10,10 +11,14 @@ impl Interpreter {
         // A command in PS4 must neither be traced nor change `$?`.
         let saved = (self.status, self.substitution_status);
         self.options.set(Setting::XTRACE, false);
-        let prompt = self.expand_prompt(&self.var("PS4").unwrap_or_default());
+        let template = self.var("PS4").unwrap_or_default();
+        let prompt = self.expand_prompt(&template);
         self.options.set(Setting::XTRACE, true);
         (self.status, self.substitution_status) = saved;
-        let prompt = self.attempt("", prompt)?.unwrap_or_default();
+        let prompt = match self.attempt("", prompt) {
+            Ok(None) | Err(Stop::Abort | Stop::Fail) => template,
+            prompt => prompt?.unwrap_or_default(),
+        };
         let lead = characters(&prompt).next().unwrap_or_default().repeat(self.depth.trace);
         let number = self.var("BASH_XTRACEFD").and_then(|text| u32::try_from(super::integer(&text)?).ok());
         let _ = self
@@ -28,8 +33,17 @@ impl Interpreter {
         self.trace(&bstr::join(" ", words.iter().map(|word| quote::if_needed(word))))
     }
 
+    /// An array that is an argument of `declare` or its kin.
+    pub(super) fn trace_array(&mut self, target: &[u8], items: &[Item]) -> Flow<()> {
+        let show = |item: &Item| {
+            let key = item.key.as_ref().map(|key| [b"[", &quote::single(key)[..], b"]="].concat());
+            [key.unwrap_or_default(), quote::single(&item.value)].concat()
+        };
+        self.trace(&[target, b"(", &bstr::join(" ", items.iter().map(show)), b")"].concat())
+    }
+
     /// `target` is the assignment up to its value.
-    pub(super) fn trace_assignment(&mut self, target: &[u8], value: &[u8]) -> Flow<()> {
+    pub(in crate::shell) fn trace_assignment(&mut self, target: &[u8], value: &[u8]) -> Flow<()> {
         self.trace(&[target, &if value.is_empty() { Vec::new() } else { quote::if_needed(value) }].concat())
     }
 

@@ -138,8 +138,17 @@ impl Interpreter {
         Ok(Cow::Owned(compiled))
     }
 
-    pub(super) fn pattern_options(&self, ignore_case: bool) -> glob::Options {
-        glob::Options { extglob: self.on(Setting::EXTGLOB), ignore_case }
+    /// How to read a pattern that is to match `text`.
+    #[inline]
+    pub(super) fn pattern_options(&self, ignore_case: bool, text: &[u8]) -> glob::Options {
+        // Looking at a short text is quicker than looking up the locale.
+        let bytes = (text.len() > 64 || !text.is_ascii()) && self.counts_bytes();
+        glob::Options { extglob: self.on(Setting::EXTGLOB), ignore_case, bytes }
+    }
+
+    /// As [`Self::pattern_options`], for any text.
+    pub(super) fn general_pattern_options(&self, ignore_case: bool) -> glob::Options {
+        glob::Options { extglob: self.on(Setting::EXTGLOB), ignore_case, bytes: self.counts_bytes() }
     }
 
     /// The text of a pattern as `set -x` shows it, with a backslash before every quoted character.
@@ -226,7 +235,9 @@ impl Interpreter {
     fn required(&mut self, name: &Name) -> Flow<Text> {
         match self.scalar(name)? {
             Some(text) => Ok(text),
-            None if self.on(Setting::NOUNSET) => Err(self.fail(invalid(name.text(), "unbound variable"))),
+            None if self.on(Setting::NOUNSET) && !self.refers_to_element(name) => {
+                Err(self.fail(invalid(name.text(), "unbound variable")))
+            }
             None => Ok(Text::default()),
         }
     }

@@ -1,5 +1,7 @@
 //! `${…}`.
 
+use std::borrow::Cow;
+
 use bstr::ByteSlice;
 
 use super::fields::{Collector, Origin, Purpose};
@@ -10,7 +12,7 @@ use crate::shell::variables::{self, REFERENCE};
 use crate::shell::{Interpreter, Setting};
 use crate::syntax::{Arithmetic, Name, Operation, Parameter, Parser, Subject, Text, Word};
 use crate::text::escape::{self, Dialect};
-use crate::text::quote;
+use crate::text::{glob, quote};
 
 /// What a parameter holds.
 enum Found {
@@ -58,7 +60,8 @@ impl Interpreter {
         let reference = match self.find(subject)? {
             Found::One(text) => text,
             Found::Many(items, _) if !items.is_empty() => bstr::join(" ", items).into(),
-            _ if matches!(subject, Subject::Variable(name) if self.variables.get(name).is_none()) => {
+            _ if matches!(subject, Subject::Variable(name) if self.variables.get(name).is_none_or(|found| found.has(REFERENCE))) =>
+            {
                 return Err(invalid(label(subject), "invalid indirect expansion").into());
             }
             _ => return self.operate_on(subject, operation, origin, out),
@@ -92,6 +95,7 @@ impl Interpreter {
             }
             (Operation::Slice { offset, length }, _) => self.slice(subject, offset, length.as_ref())?,
             (Operation::Transform(letter), _) => self.transform(subject, *letter)?,
+            (Operation::None, _) => self.find_required(subject)?,
             _ => {
                 let found = self.find_required(subject)?;
                 self.edit(found, operation)?
@@ -199,6 +203,7 @@ impl Interpreter {
     fn length(&mut self, subject: &Subject) -> Flow<usize> {
         let found = match subject {
             Subject::Arguments(_) => return Ok(self.arguments.get().len()),
+            Subject::Variable(name) if self.refers_to_element(name) => return Ok(0),
             Subject::Elements(name, _) | Subject::Element(name, _)
                 if self.on(Setting::NOUNSET)
                     && !self.variable(&self.holder(name)).is_some_and(|found| found.is_set()) =>
@@ -214,10 +219,8 @@ impl Interpreter {
 
     /// Whether the locale is C, in which a character is a byte.
     pub(in crate::shell) fn counts_bytes(&self) -> bool {
-        let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
-            .into_iter()
-            .filter_map(|name| self.var(name))
-            .find(|value| !value.is_empty());
+        static LOCALE: [Name; 3] = [Name::constant("LC_ALL"), Name::constant("LC_CTYPE"), Name::constant("LANG")];
+        let locale = LOCALE.iter().filter_map(|name| self.plain(name)).find(|value| !value.is_empty());
         locale.is_some_and(|locale| locale == *"C" || locale == *"POSIX")
     }
 
@@ -263,9 +266,13 @@ impl Interpreter {
 
     /// The operations that take a pattern.
     fn edit(&mut self, found: Found, operation: &Operation) -> Flow<Found> {
+        let options = match &found {
+            Found::One(text) => self.pattern_options(false, text),
+            _ => self.general_pattern_options(false),
+        };
         match operation {
             Operation::Trim { suffix, extent, pattern } => {
-                let pattern = self.expand_pattern(pattern, self.pattern_options(false))?;
+                let pattern = self.expand_pattern(pattern, options)?;
                 found.map(|text| {
                     let rest = if *suffix {
                         pattern.suffix(&text, *extent).map(|at| &text[..at])
@@ -276,7 +283,8 @@ impl Interpreter {
                 })
             }
             Operation::Replace { place, pattern, replacement } => {
-                let pattern = self.expand_pattern(pattern, self.pattern_options(self.on(Setting::NOCASEMATCH)))?;
+                let pattern = self
+                    .expand_pattern(pattern, glob::Options { ignore_case: self.on(Setting::NOCASEMATCH), ..options })?;
                 let mut template = self.collect(&replacement.parts, Purpose::Replacement)?;
                 if !self.on(Setting::PATSUB_REPLACEMENT) {
                     template = strings::without_matches(&template);
@@ -284,9 +292,9 @@ impl Interpreter {
                 found.map(|text| Ok(strings::replace(&text, &pattern, *place, &template)?))
             }
             Operation::Case { sign, all, pattern } => {
-                let only = (!pattern.word.parts.is_empty())
-                    .then(|| self.expand_pattern(pattern, self.pattern_options(false)))
-                    .transpose()?;
+                let only =
+                    (!pattern.word.parts.is_empty()).then(|| self.expand_pattern(pattern, options)).transpose()?;
+                let only = only.or_else(|| options.bytes.then(|| Cow::Owned(glob::Pattern::new(b"[[:ascii:]]"))));
                 found.map(|text| Ok(strings::change_case(&text, *sign, *all, only.as_deref())))
             }
             _ => Ok(found),

@@ -25,11 +25,17 @@ impl Interpreter {
         // Until the last component, each of these is empty or ends in a slash.
         let mut paths = vec![Vec::new()];
         for (index, component) in components.iter().enumerate() {
-            paths = search.step(paths, component, index + 1 == components.len())?;
+            paths = match (*component, &components[index + 1..]) {
+                (b"**", rest) if self.on(Setting::GLOBSTAR) => search.below(paths, &components[..index], rest)?,
+                (_, rest) => search.step(paths, component, rest.is_empty())?,
+            };
+        }
+        if ignored.is_some() {
+            paths.retain(|path| !matches!(path.rsplit_str("/").next(), Some(b"." | b"..")));
         }
         for ignored in ignored.iter().flat_map(|patterns| patterns.split_str(":")) {
             let levels = ignored.find_iter("/").count();
-            let ignored = Pattern::with(ignored, self.pattern_options(self.on(Setting::NOCASEGLOB)));
+            let ignored = Pattern::with(ignored, self.general_pattern_options(self.on(Setting::NOCASEGLOB)));
             paths.retain(|path| path.find_iter("/").count() != levels || !ignored.matches(path));
         }
         paths.sort_unstable();
@@ -41,10 +47,8 @@ impl Search<'_> {
     fn step(&self, folders: Vec<Vec<u8>>, component: &[u8], last: bool) -> Result<Vec<Vec<u8>>> {
         let (shell, slash): (_, &[u8]) = (self.shell, if last { b"" } else { b"/" });
         let mut found = Vec::new();
-        if component == b"**" && shell.on(Setting::GLOBSTAR) {
-            folders.into_iter().try_for_each(|folder| self.descend(folder, last, &mut found))?;
-        } else if glob::has_wildcard(component, shell.on(Setting::EXTGLOB)) {
-            let pattern = Pattern::with(component, shell.pattern_options(shell.on(Setting::NOCASEGLOB)));
+        if glob::has_wildcard(component, shell.on(Setting::EXTGLOB)) {
+            let pattern = Pattern::with(component, shell.general_pattern_options(shell.on(Setting::NOCASEGLOB)));
             let names_dot = matches!(component, [b'.', ..] | [b'\\', b'.', ..])
                 || (matches!(component, [b'@' | b'*' | b'+' | b'?', b'(', ..])
                     && (component.contains_str("(.") || component.contains_str("|.")));
@@ -67,21 +71,31 @@ impl Search<'_> {
         Ok(found)
     }
 
-    /// `**`: the folder and all below it, or with `last` the files too. Links are matched but not entered.
-    fn descend(&self, top: Vec<u8>, last: bool, found: &mut Vec<Vec<u8>>) -> Result<()> {
-        if !top.is_empty() && !self.shell.fs.stat(&top).is_ok_and(|metadata| metadata.is_folder()) {
-            return Ok(());
+    /// `**`, between the components `before` and `rest`.
+    fn below(&self, folders: Vec<Vec<u8>>, before: &[&[u8]], rest: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
+        // bash ends the folder itself with a slash only if the pattern spelt it out.
+        let bare = rest.is_empty() && before.iter().any(|component| glob::has_wildcard(component, true));
+        let mut found = Vec::new();
+        for top in folders {
+            if top.is_empty() || self.shell.fs.stat(&top).is_ok_and(|metadata| metadata.is_folder()) {
+                found.push(top[..top.len().saturating_sub(bare.into())].to_vec());
+                self.descend(top, rest, &mut found)?;
+            }
         }
-        found.push(top.clone());
+        Ok(found)
+    }
+
+    /// The folders below `top`, and the files too if no component follows. Links are matched but not entered.
+    fn descend(&self, top: Vec<u8>, rest: &[&[u8]], found: &mut Vec<Vec<u8>>) -> Result<()> {
         let mut waiting = vec![top];
         while let Some(folder) = waiting.pop() {
             for entry in self.list(&folder, self.dots)? {
                 let path = [&folder, &entry.name[..]].concat();
                 let inside = || [&path[..], b"/"].concat();
                 waiting.extend((entry.kind == Kind::Folder).then(inside));
-                if last {
+                if rest.is_empty() {
                     found.push(path);
-                } else if entry.kind == Kind::Folder {
+                } else if entry.kind == Kind::Folder || (matches!(rest, [[]]) && self.is_folder(&entry, &path)) {
                     found.push(inside());
                 }
             }

@@ -21,7 +21,7 @@ impl Interpreter {
 
     /// Whether `set -o vi` is on.
     pub fn wants_vi_keys(&self) -> bool {
-        crate::shell::options::Setting::named(b"vi", true).is_some_and(|setting| self.on(setting))
+        self.on(Setting::VI)
     }
 
     pub(in crate::shell) fn expand_prompt(&mut self, prompt: &[u8]) -> Flow<Text> {
@@ -34,7 +34,7 @@ impl Interpreter {
                     rest = &after[used..];
                 }
                 None => {
-                    out.push(b"\\");
+                    out.push(if expands && after.starts_with(b"\"") { b"" } else { b"\\" });
                     rest = after;
                 }
             }
@@ -71,12 +71,18 @@ impl Interpreter {
             [b'V', ..] => "5.2.15".into(),
             [b'w', ..] => self.abbreviate(&self.folder()),
             [b'W', ..] => path::file_name(&self.abbreviate(&self.folder())).into(),
-            [b'!' | b'#', ..] => Text::number(self.memory.history.len() + 1),
+            [b'!', ..] => Text::number(self.history_number()),
+            [b'#', ..] => Text::number(self.depth.commands + u32::from(self.on(Setting::INTERACTIVE))),
             [b'$', ..] => "$".into(),
             [b'[' | b']', ..] => Text::default(),
             _ => return Ok(None),
         };
         Ok(Some((value, 1)))
+    }
+
+    /// The number that the running command has in the history, or at a prompt the next one.
+    pub(in crate::shell) fn history_number(&self) -> usize {
+        (self.memory.history.len() + usize::from(self.on(Setting::INTERACTIVE))).max(1)
     }
 
     /// `moment` in the zone of the exported `TZ`.

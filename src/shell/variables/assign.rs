@@ -99,7 +99,10 @@ impl Interpreter {
         text: Text,
         append: bool,
     ) -> Flow<()> {
-        match self.key(name, subscript)? {
+        if self.refers_to_element(name) {
+            self.whole_holder(name)?;
+        }
+        match self.key(name, subscript)?.filter(|_| !subscript.word.source.is_empty()) {
             Some(key) => self.assign_key(name, key, text, append),
             None => Err(invalid(format!("{name}[{}]", subscript.word.source), "bad array subscript").into()),
         }

@@ -4,10 +4,10 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use bstr::ByteSlice;
 use jiff::Timestamp;
 
-use super::{Array, BLANK, Flags, INTEGER, Key, READONLY, Value, Variable};
+use super::{Array, BLANK, EXPORTED, Flags, INTEGER, Key, READONLY, Value, Variable};
+use crate::shell::execute::Program;
 use crate::shell::{Flow, Interpreter};
 use crate::syntax::{Name, Text, print};
 
@@ -16,14 +16,14 @@ const USER_ID: i64 = 1000;
 type Compute = fn(&mut Interpreter) -> Value;
 
 /// In order of name.
-const COMPUTED: [(&str, Flags, Compute); 27] = [
+const COMPUTED: [(&str, Flags, Compute); 28] = [
     ("BASHOPTS", READONLY, |shell| shell.options.names(false).into()),
     ("BASHPID", INTEGER, |shell| Value::Number(shell.process.id.into())),
-    ("BASH_ALIASES", 0, |shell| map(shell.aliases.iter())),
+    ("BASH_ALIASES", 0, |shell| map(shell.aliases.iter().map(|(name, value)| (name.clone(), value.clone())))),
     ("BASH_ARGC", 0, |shell| Value::list(argument_lists(shell).map(|list| Text::number(list.len())))),
     ("BASH_ARGV", 0, |shell| Value::list(argument_lists(shell).flat_map(|list| list.iter().rev().cloned()))),
     ("BASH_ARGV0", 0, |shell| shell.name.clone().into()),
-    ("BASH_CMDS", 0, |shell| map(shell.memory.hashed.iter())),
+    ("BASH_CMDS", 0, |shell| map(shell.all_hashed().into_iter().map(|(name, path, _)| (name, path)))),
     ("BASH_COMMAND", 0, |shell| shell.current.as_deref().map(print::heading).unwrap_or_default().into()),
     ("BASH_LINENO", 0, |shell| Value::list(shell.call_stack().into_iter().map(|call| Text::number(call.line)))),
     ("BASH_SOURCE", 0, |shell| Value::list(shell.call_stack().into_iter().map(|call| call.file))),
@@ -38,6 +38,7 @@ const COMPUTED: [(&str, Flags, Compute); 27] = [
         None => Value::Unset,
     }),
     ("GROUPS", 0, |_| Value::list([Text::number(USER_ID)])),
+    ("HISTCMD", INTEGER, |shell| Text::number(shell.memory.history.len()).into()),
     ("LINENO", 0, |shell| Value::Number(shell.line.into())),
     ("PIPESTATUS", 0, |shell| Value::list(shell.pipe_status.iter().map(|&status| Text::number(status)))),
     ("PPID", INTEGER | READONLY, |shell| Value::Number(shell.process.parent.into())),
@@ -76,7 +77,7 @@ pub fn is_associative(name: &Name) -> bool {
 pub fn get(shell: &mut Interpreter, name: &Name) -> Option<Variable> {
     find(name).map(|(_, flags, compute)| match compute(shell) {
         Value::Unset => Variable::new(Value::Array(Arc::new(Array::new(false))), BLANK),
-        value => Variable::new(value, *flags),
+        value => Variable::new(value, *flags | if shell.memory.exported.contains(name) { EXPORTED } else { 0 }),
     })
 }
 
@@ -84,10 +85,9 @@ pub fn get(shell: &mut Interpreter, name: &Name) -> Option<Variable> {
 pub fn assign(shell: &mut Interpreter, name: &Name, value: &Value) -> Flow<()> {
     shell.writable(name)?;
     let text = || value.scalar().unwrap_or_default();
-    let number = || text().to_str_lossy().parse::<i64>().unwrap_or(0);
     match &**name {
-        b"RANDOM" => shell.random = number() as u32,
-        b"SECONDS" => shell.clock = (Instant::now(), number()),
+        b"RANDOM" => shell.random = shell.evaluate_text(&text())? as u32,
+        b"SECONDS" => shell.clock = (Instant::now(), shell.evaluate_text(&text())?),
         b"BASH_ARGV0" => shell.name = text(),
         _ => {}
     }
@@ -98,7 +98,7 @@ pub fn assign(shell: &mut Interpreter, name: &Name, value: &Value) -> Flow<()> {
 pub fn assign_key(shell: &mut Interpreter, name: &Name, key: &Key, text: &Text) -> bool {
     match &**name {
         b"BASH_ALIASES" => drop(Arc::make_mut(&mut shell.aliases).insert(key.text(), text.clone())),
-        b"BASH_CMDS" => drop(shell.memory_mut().hashed.insert(key.text(), text.clone())),
+        b"BASH_CMDS" => shell.hash(&key.text(), Program::File(text.clone())),
         _ => {}
     }
     exists(name)
@@ -111,10 +111,10 @@ fn argument_lists(shell: &Interpreter) -> impl Iterator<Item = &[Text]> {
     lists.chain(any.then_some(&[][..]))
 }
 
-fn map<'a>(entries: impl Iterator<Item = (&'a Text, &'a Text)>) -> Value {
+fn map(entries: impl Iterator<Item = (Text, Text)>) -> Value {
     let mut array = Array::new(true);
     for (key, value) in entries {
-        array.set(Key::Name(key.clone()), value.clone(), false);
+        array.set(Key::Name(key), value, false);
     }
     Value::Array(Arc::new(array))
 }

@@ -5,19 +5,18 @@ use std::sync::Arc;
 use bstr::{BString, ByteSlice};
 
 use super::*;
-use crate::shell::{Function, Interpreter};
+use crate::shell::{Function, Interpreter, Setting};
 use crate::syntax::{Kind, Parser, Text, print};
 
-pub const DEFAULT_PATH: &str = "/usr/bin:/bin";
+const DEFAULT_PATH: &str = "/usr/bin:/bin";
 
 /// Set in every shell, whatever the environment says.
-const FIXED: [(&str, &str); 6] = [
+const FIXED: [(&str, &str); 5] = [
     ("COMP_WORDBREAKS", " \t\n\"'@><=;|&(:"),
     ("IFS", " \t\n"),
-    ("BASH", "/bin/bash"),
+    ("BASH", "/usr/bin/bash"),
     ("BASH_VERSION", "5.2.15(1)-release"),
     ("OPTERR", "1"),
-    ("OPTIND", "1"),
 ];
 
 /// Set unless the environment has them.
@@ -41,7 +40,10 @@ impl Interpreter {
                 None => table.extend([(Name::new(&name[..]), Variable::new(Vec::from(value).into(), EXPORTED))]),
             }
         }
-        table.retain(|name, _| !computed::exists(name));
+        for (name, variable) in table.extract_if(|name, _| computed::exists(name)) {
+            self.import_computed(name, variable.value.scalar().unwrap_or_default());
+        }
+        table.insert(OPTIND.clone(), Variable::new("1".into(), INTEGER));
         table.extend(FIXED.map(|(name, value)| (Name::new(name), Variable::new(value.into(), 0))));
         let text = |name: &Name| table.get(name).and_then(|variable| variable.value.scalar());
         let is_here = |path: &Text| {
@@ -56,8 +58,19 @@ impl Interpreter {
         let before = before.filter(|path| self.fs.stat(path).is_ok_and(|found| found.is_folder()));
         table.insert(OLDPWD.clone(), Variable::new(before.map_or(Value::Unset, Value::Text), EXPORTED));
         self.set_logical_folder(&folder);
-        let bytes = table.values().map(|variable| variable.value.bytes()).sum();
-        self.variables = Table { current: Arc::new(table), bytes, ..Table::default() };
+        self.variables.fill(table);
+    }
+
+    fn import_computed(&mut self, name: Name, text: Text) {
+        match &*name {
+            b"_" => self.last_argument = text,
+            b"SHELLOPTS" | b"BASHOPTS" => {
+                let settings = text.split_str(":").filter_map(|option| Setting::named(option, name[0] == b'S'));
+                settings.for_each(|setting| self.options.set(setting, true));
+                self.memory_mut().exported.push(name);
+            }
+            _ => {}
+        }
     }
 
     /// Takes only the definition from `text`, so that nothing in an environment is ever run.
@@ -74,21 +87,32 @@ impl Interpreter {
     }
 
     pub(in crate::shell) fn exported(&self, name: &Name) -> Option<BString> {
+        if self.memory.exported.contains(name) && self.variables.get(name).is_none() {
+            return Some(computed::get(&mut self.clone(), name)?.value.scalar()?[..].into());
+        }
         // A local variable with no value leaves the one that it hides in the environment.
         let variable = self.variables.get(name)?.chain().find(|variable| variable.is_set())?;
         let text = variable.value.scalar().filter(|_| variable.has(EXPORTED) && variable.value.array().is_none())?;
         Some(text[..].into())
     }
 
+    /// `_`, as the running program has it.
+    pub(in crate::shell) fn program_path(&self) -> Option<BString> {
+        let name = Some(&self.program).filter(|name| !name.is_empty())?;
+        Some(self.locate(name)?.path(name)[..].into())
+    }
+
     pub(in crate::shell) fn exports(&self) -> Vec<(BString, BString)> {
-        let variables =
-            self.variables.iter().filter_map(|(name, _)| self.exported(name).map(|value| (name[..].into(), value)));
+        let names = self.variables.iter().map(|(name, _)| name).chain(&self.memory.exported);
+        let variables = names.filter_map(|name| self.exported(name).map(|value| (name[..].into(), value)));
         let functions =
             self.functions.iter().filter(|(_, function)| function.flags & EXPORTED != 0).map(|(name, function)| {
                 (format!("BASH_FUNC_{name}%%").into(), print::function(name, &function.body)[name.len() + 1..].into())
             });
         let mut all: Vec<(BString, BString)> = variables.chain(functions).collect();
+        all.extend(self.program_path().map(|path| ("_".into(), path)));
         all.sort();
+        all.dedup_by(|a, b| a.0 == b.0);
         all
     }
 
@@ -99,7 +123,12 @@ impl Interpreter {
         };
         let mut table: NameMap<Variable> = environment.into_iter().map(variable).collect();
         table.entry(PATH.clone()).or_insert(Variable::new(DEFAULT_PATH.into(), 0));
-        self.variables = Table { current: Arc::new(table), ..Table::default() };
+        self.variables = self.variables.emptied();
+        self.variables.fill(table);
+        self.program = Text::default();
+        if !self.memory.exported.is_empty() {
+            self.memory_mut().exported.clear();
+        }
         self.functions = Arc::default();
     }
 }

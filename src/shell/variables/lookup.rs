@@ -44,6 +44,14 @@ impl Interpreter {
         None
     }
 
+    /// Whether `name` stands for one element. bash reads through such a reference only for a plain `$name`.
+    pub(in crate::shell) fn refers_to_element(&self, name: &Name) -> bool {
+        let direct = |variable: &Variable| {
+            variable.has(REFERENCE) && variable.value.scalar().is_some_and(|target| target.ends_with(b"]"))
+        };
+        self.variables.get(name).is_some_and(direct)
+    }
+
     /// The name of the variable that holds what `name` stands for.
     #[inline]
     pub(in crate::shell) fn holder<'a>(&self, name: &'a Name) -> Cow<'a, Name> {
@@ -56,8 +64,8 @@ impl Interpreter {
     /// As [`Self::holder`], for what can't be done to a single element.
     pub(in crate::shell) fn whole_holder<'a>(&self, name: &'a Name) -> Flow<Cow<'a, Name>> {
         match self.referent(name) {
-            Some(Subject::Element(array, subscript)) => {
-                Err(not_identifier(format!("{array}[{}]", subscript.word.source).as_bytes()).into())
+            Some(Subject::Element(..) | Subject::Elements(..)) => {
+                Err(not_identifier(&self.plain(name).unwrap_or_default()).into())
             }
             _ => Ok(self.holder(name)),
         }
@@ -67,6 +75,7 @@ impl Interpreter {
     pub(in crate::shell) fn value(&mut self, name: &Name) -> Flow<Value> {
         match self.variables.get(name) {
             Some(variable) if !variable.has(REFERENCE) => Ok(variable.value.clone()),
+            Some(_) if self.refers_to_element(name) => Ok(Value::Unset),
             Some(_) => self.referenced_value(name),
             None => Ok(computed::get(self, name).map(|variable| variable.value).unwrap_or_default()),
         }
@@ -77,7 +86,8 @@ impl Interpreter {
     pub(in crate::shell) fn scalar(&mut self, name: &Name) -> Flow<Option<Text>> {
         match self.variables.get(name) {
             Some(variable) if !variable.has(REFERENCE) => Ok(variable.value.scalar()),
-            _ => Ok(self.value(name)?.scalar()),
+            Some(_) => Ok(self.referenced_value(name)?.scalar()),
+            None => Ok(self.value(name)?.scalar()),
         }
     }
 
@@ -129,7 +139,7 @@ impl Interpreter {
     /// `test -v`.
     pub(in crate::shell) fn is_set(&mut self, reference: &[u8]) -> Flow<bool> {
         Ok(match Parser::reference(reference) {
-            Some(Subject::Variable(name)) => self.scalar(&name)?.is_some(),
+            Some(Subject::Variable(name)) => self.value(&name)?.scalar().is_some(),
             Some(Subject::Element(name, subscript)) => self.element(&name, &subscript)?.is_some(),
             Some(Subject::Elements(name, star)) => match self.value(&name)? {
                 value if value.is_associative() => {

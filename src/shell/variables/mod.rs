@@ -8,15 +8,16 @@ mod computed;
 mod describe;
 mod environment;
 mod lookup;
+mod meter;
 mod value;
 
 use std::sync::Arc;
 
 pub use assign::not_identifier;
 pub use describe::{array_literal, attribute_letters, declaration, quoted_key};
-pub use environment::DEFAULT_PATH;
-pub use value::{Array, Item, Key, Value};
+pub use value::{Array, Item, Key, Value, bucket};
 
+use self::meter::Meter;
 use crate::error::Result;
 use crate::stream::Limit;
 use crate::syntax::{Name, NameMap};
@@ -36,6 +37,8 @@ pub const UPPER: Flags = 1 << 7;
 pub const BLANK: Flags = 1 << 8;
 /// Set for one command, as in `A=1 command`.
 pub const TEMPORARY: Flags = 1 << 9;
+/// Was set for one command, which then exported it or made it read-only, so it outlasts that command.
+pub const KEPT: Flags = 1 << 10;
 
 /// The letters of `declare`, in the order that it prints them.
 pub const ATTRIBUTES: [(u8, Flags); 8] = [
@@ -50,6 +53,7 @@ pub const ATTRIBUTES: [(u8, Flags); 8] = [
 ];
 
 pub static IFS: Name = Name::constant("IFS");
+pub static OPTIND: Name = Name::constant("OPTIND");
 pub static PATH: Name = Name::constant("PATH");
 pub static PWD: Name = Name::constant("PWD");
 pub static OLDPWD: Name = Name::constant("OLDPWD");
@@ -90,9 +94,7 @@ pub struct Table {
     /// Every name bound in an open scope, with that scope.
     locals: Vec<(u32, Name)>,
     scope: u32,
-    bytes: usize,
-    /// How much may be held since the limit was passed, so that the shell still works.
-    allowance: usize,
+    meter: Meter,
 }
 
 /// An open scope, to hand back to [`Table::close_scope`].
@@ -102,6 +104,16 @@ pub struct Scope {
 }
 
 impl Table {
+    /// A table with no variables, for another shell of the same session.
+    pub fn emptied(&self) -> Table {
+        Table { current: Arc::default(), locals: Vec::new(), scope: 0, meter: self.meter.emptied() }
+    }
+
+    fn fill(&mut self, variables: NameMap<Variable>) {
+        self.meter.add(variables.values().map(|variable| variable.value.bytes()).sum());
+        self.current = Arc::new(variables);
+    }
+
     #[inline]
     pub fn get(&self, name: &Name) -> Option<&Variable> {
         self.current.get(name)
@@ -120,38 +132,21 @@ impl Table {
             None => table.entry(name.clone()).or_default(),
         };
         let before = variable.value.bytes();
+        if before >= meter::STEP && variable.value.is_shared() {
+            self.meter.unshare(before);
+        }
         let result = change(variable);
-        let after = variable.value.bytes();
-        self.bytes = self.bytes.saturating_sub(before) + after;
-        if after > before {
-            self.check_memory(0)?;
-        }
+        self.meter.change(before, variable.value.bytes())?;
         Ok(result)
-    }
-
-    #[inline]
-    fn check_memory(&mut self, more: usize) -> Result<()> {
-        let limit = Limit::Memory.get();
-        if self.bytes + more <= limit {
-            self.allowance = 0;
-        } else if self.bytes + more > self.allowance {
-            if self.allowance == 0 {
-                self.allowance = self.bytes + limit / 1024;
-            }
-            return Err(Limit::Memory.exceeded());
-        }
-        Ok(())
     }
 
     /// Counts memory that is held outside the table, until [`Table::release`].
     pub fn hold(&mut self, bytes: usize) -> Result<()> {
-        self.check_memory(bytes)?;
-        self.bytes += bytes;
-        Ok(())
+        self.meter.change(0, bytes).inspect_err(|_| self.meter.release(bytes))
     }
 
     pub fn release(&mut self, bytes: usize) {
-        self.bytes = self.bytes.saturating_sub(bytes);
+        self.meter.release(bytes);
     }
 
     pub fn open_scope(&mut self) -> Scope {
@@ -164,8 +159,12 @@ impl Table {
         for index in (scope.first_local..self.locals.len()).rev() {
             if self.locals[index].0 == scope.level {
                 let (_, name) = self.locals.swap_remove(index);
-                if self.get(&name).is_some_and(|variable| variable.scope == scope.level) {
-                    self.remove(&name);
+                let Some(variable) = self.get(&name).filter(|variable| variable.scope == scope.level) else { continue };
+                let kept = variable.has(KEPT).then(|| (variable.value.clone(), variable.flags & !(KEPT | TEMPORARY)));
+                self.remove(&name);
+                if let Some((value, flags)) = kept {
+                    // It holds no more memory than it did a moment ago.
+                    let _ = self.update(&name, |outer| (outer.value, outer.flags) = (value, outer.flags | flags));
                 }
             }
         }
@@ -181,8 +180,8 @@ impl Table {
             Some(outer) => {
                 fresh.flags = outer.flags & EXPORTED;
                 if inherit || (outer.has(TEMPORARY) && outer.scope + 1 == level) {
-                    (fresh.value, fresh.flags) = (outer.value.clone(), outer.flags & !(REFERENCE | TEMPORARY));
-                    self.bytes += fresh.value.bytes();
+                    (fresh.value, fresh.flags) = (outer.value.clone(), outer.flags & !(REFERENCE | TEMPORARY | KEPT));
+                    self.meter.add(fresh.value.bytes());
                 }
                 fresh.hidden = Some(Arc::new(std::mem::take(outer)));
                 *outer = fresh;
@@ -196,7 +195,7 @@ impl Table {
     pub fn remove(&mut self, name: &Name) {
         let table = Arc::make_mut(&mut self.current);
         let Some(variable) = table.get_mut(name) else { return };
-        self.bytes = self.bytes.saturating_sub(variable.value.bytes());
+        self.meter.release(variable.value.bytes());
         match variable.hidden.take() {
             Some(hidden) => *variable = Arc::unwrap_or_clone(hidden),
             None => drop(table.remove(name)),
@@ -216,7 +215,7 @@ impl Table {
     pub fn restore_locals(&mut self, name: &Name, locals: Vec<Variable>) {
         let table = Arc::make_mut(&mut self.current);
         for local in locals.into_iter().rev() {
-            self.bytes += local.value.bytes();
+            self.meter.add(local.value.bytes());
             let hidden = table.remove(name).map(Arc::new);
             table.insert(name.clone(), Variable { hidden, ..local });
         }

@@ -66,17 +66,17 @@ impl Map {
     }
 
     fn ordered(&self) -> Vec<(&Text, &Text)> {
-        let fnv = |key: &Text| {
-            key.iter().fold(0x811c_9dc5_u32, |hash, &byte| hash.wrapping_mul(0x0100_0193) ^ byte as i8 as u32)
-        };
-        let mut entries: Vec<_> = self
-            .entries
-            .iter()
-            .map(|(key, (age, value))| ((fnv(key) as usize % self.buckets, -age), key, value))
-            .collect();
+        let mut entries: Vec<_> =
+            self.entries.iter().map(|(key, (age, value))| ((bucket(key, self.buckets), -age), key, value)).collect();
         entries.sort_unstable_by_key(|entry| entry.0);
         entries.into_iter().map(|(_, key, value)| (key, value)).collect()
     }
+}
+
+/// Where a key goes in one of bash's hash tables.
+pub fn bucket(key: &[u8], buckets: usize) -> usize {
+    key.iter().fold(0x811c_9dc5_u32, |hash, &byte| hash.wrapping_mul(0x0100_0193) ^ byte as i8 as u32) as usize
+        % buckets
 }
 
 impl Key {
@@ -224,6 +224,15 @@ impl Value {
             array.set(Key::Index(0), text, false);
         }
         Arc::new(array)
+    }
+
+    /// Whether changing it would make a copy.
+    pub fn is_shared(&self) -> bool {
+        match self {
+            Value::Text(text) => text.is_shared(),
+            Value::Array(array) => Arc::strong_count(array) > 1,
+            _ => false,
+        }
     }
 
     /// The memory that counts against the limit.

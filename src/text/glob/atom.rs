@@ -7,13 +7,13 @@ pub type Unit = u32;
 
 const STRAY_BYTE: Unit = 0x11_0000;
 
-/// The first unit of `text`, and its length.
-pub fn first_unit(text: &[u8]) -> Option<(Unit, usize)> {
-    Some(unit(*text.first()?, bstr::decode_utf8(text)))
+/// The first unit of `text`, and its length. With `bytes`, nothing is decoded.
+pub fn first_unit(text: &[u8], bytes: bool) -> Option<(Unit, usize)> {
+    Some(unit(*text.first()?, bstr::decode_utf8(if bytes { &text[..1] } else { text })))
 }
 
-fn last_unit(text: &[u8]) -> Option<(Unit, usize)> {
-    Some(unit(*text.last()?, bstr::decode_last_utf8(text)))
+fn last_unit(text: &[u8], bytes: bool) -> Option<(Unit, usize)> {
+    Some(unit(*text.last()?, bstr::decode_last_utf8(if bytes { &text[text.len() - 1..] } else { text })))
 }
 
 fn unit(byte: u8, decoded: (Option<char>, usize)) -> (Unit, usize) {
@@ -21,10 +21,11 @@ fn unit(byte: u8, decoded: (Option<char>, usize)) -> (Unit, usize) {
 }
 
 /// Every position from `from` to the end of `text` that is not inside a character.
-pub fn boundaries(text: &[u8], from: usize) -> impl DoubleEndedIterator<Item = usize> {
+pub fn boundaries(text: &[u8], from: usize, bytes: bool) -> impl DoubleEndedIterator<Item = usize> {
     let inside = move |at: usize| {
         text.get(at).is_some_and(|byte| byte & 0xc0 == 0x80)
-            && (1..=at.min(3)).any(|back| first_unit(&text[at - back..]).is_some_and(|(_, length)| length > back))
+            && (1..=at.min(3))
+                .any(|back| first_unit(&text[at - back..], bytes).is_some_and(|(_, length)| length > back))
     };
     (from..=text.len()).filter(move |&at| !inside(at))
 }
@@ -80,22 +81,30 @@ impl Atom {
 
 /// Atoms in a row.
 #[derive(Clone, Debug, Default)]
-pub struct Run(Vec<Atom>);
+pub struct Run {
+    atoms: Vec<Atom>,
+    /// A character is a byte.
+    bytes: bool,
+}
 
 impl Run {
+    pub fn new(bytes: bool) -> Run {
+        Run { atoms: Vec::new(), bytes }
+    }
+
     pub fn push(&mut self, atom: Atom) {
-        self.0.push(atom);
+        self.atoms.push(atom);
     }
 
     pub fn push_literal(&mut self, bytes: &[u8]) {
-        match self.0.last_mut() {
+        match self.atoms.last_mut() {
             Some(Atom::Literal(literal)) => literal.extend_from_slice(bytes),
-            _ => self.0.push(Atom::Literal(bytes.to_vec())),
+            _ => self.atoms.push(Atom::Literal(bytes.to_vec())),
         }
     }
 
     pub fn literal(&self) -> Option<&[u8]> {
-        match &self.0[..] {
+        match &self.atoms[..] {
             [] => Some(b""),
             [Atom::Literal(literal)] => Some(literal),
             _ => None,
@@ -104,17 +113,17 @@ impl Run {
 
     /// The end of a match that starts at `start`.
     pub fn forward(&self, text: &[u8], start: usize) -> Option<usize> {
-        self.0.iter().try_fold(start, |at, atom| match atom {
+        self.atoms.iter().try_fold(start, |at, atom| match atom {
             Atom::Literal(literal) => text[at..].starts_with(literal).then(|| at + literal.len()),
-            _ => Some(at + atom.take(first_unit(&text[at..]))?),
+            _ => Some(at + atom.take(first_unit(&text[at..], self.bytes))?),
         })
     }
 
     /// The start of a match that ends at `end`.
     pub fn backward(&self, text: &[u8], end: usize) -> Option<usize> {
-        self.0.iter().rev().try_fold(end, |at, atom| match atom {
+        self.atoms.iter().rev().try_fold(end, |at, atom| match atom {
             Atom::Literal(literal) => text[..at].ends_with(literal).then(|| at - literal.len()),
-            _ => Some(at - atom.take(last_unit(&text[..at]))?),
+            _ => Some(at - atom.take(last_unit(&text[..at], self.bytes))?),
         })
     }
 
@@ -125,7 +134,7 @@ impl Run {
             Some(literal) => {
                 memchr::memmem::find(&text[from..], literal).map(|at| from + at..from + at + literal.len())
             }
-            None => boundaries(text, from).find_map(|start| Some(start..self.forward(text, start)?)),
+            None => boundaries(text, from, self.bytes).find_map(|start| Some(start..self.forward(text, start)?)),
         }
     }
 
@@ -136,7 +145,7 @@ impl Run {
             Some(literal) => {
                 memchr::memmem::rfind(&text[from..], literal).map(|at| from + at..from + at + literal.len())
             }
-            None => boundaries(text, from).rev().find_map(|start| Some(start..self.forward(text, start)?)),
+            None => boundaries(text, from, self.bytes).rev().find_map(|start| Some(start..self.forward(text, start)?)),
         }
     }
 }

@@ -18,14 +18,15 @@ pub enum Node {
 
 pub struct Matcher<'a> {
     text: &'a [u8],
+    bytes: bool,
     depth: usize,
     /// By a group's address and a start, where one of its alternatives can end.
     known: HashMap<(usize, usize), Rc<[usize]>>,
 }
 
 impl<'a> Matcher<'a> {
-    pub fn new(text: &'a [u8]) -> Self {
-        Matcher { text, depth: 0, known: HashMap::new() }
+    pub fn new(text: &'a [u8], bytes: bool) -> Self {
+        Matcher { text, bytes, depth: 0, known: HashMap::new() }
     }
 
     /// Where a match that starts at `start` can end, in order.
@@ -35,7 +36,7 @@ impl<'a> Matcher<'a> {
             let Some(&earliest) = positions.first() else { break };
             positions = match node {
                 Node::Run(run) => positions.iter().filter_map(|&at| run.forward(self.text, at)).collect(),
-                Node::Star => boundaries(self.text, earliest).collect(),
+                Node::Star => boundaries(self.text, earliest, self.bytes).collect(),
                 Node::Group(kind, alternatives) => self.group(*kind, alternatives, positions),
             };
         }
@@ -50,7 +51,8 @@ impl<'a> Matcher<'a> {
         while let Some(start) = starts.pop() {
             let ends = self.once(alternatives, start);
             match kind {
-                b'!' => reached.extend(boundaries(self.text, start).filter(|end| ends.binary_search(end).is_err())),
+                b'!' => reached
+                    .extend(boundaries(self.text, start, self.bytes).filter(|end| ends.binary_search(end).is_err())),
                 b'*' | b'+' => starts.extend(ends.iter().filter(|&&end| reached.insert(end))),
                 _ => reached.extend(ends.iter()),
             }

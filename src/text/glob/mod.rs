@@ -17,6 +17,8 @@ pub struct Options {
     /// `?(…)`, `*(…)`, `+(…)`, `@(…)` and `!(…)` are groups.
     pub extglob: bool,
     pub ignore_case: bool,
+    /// A character is a byte, as under `LC_ALL=C`.
+    pub bytes: bool,
 }
 
 /// Which match to take where several start, or end, at the same place.
@@ -39,7 +41,8 @@ enum Shape {
         middle: Vec<Run>,
         last: Run,
     },
-    Extended(Vec<Node>),
+    /// With true if a character is a byte.
+    Extended(Vec<Node>, bool),
 }
 
 impl Pattern {
@@ -51,7 +54,7 @@ impl Pattern {
     pub fn with(pattern: &[u8], options: Options) -> Pattern {
         let nodes = parse::parse(pattern, options);
         if nodes.iter().any(|node| matches!(node, Node::Group(..))) {
-            return Pattern(Shape::Extended(nodes));
+            return Pattern(Shape::Extended(nodes, options.bytes));
         }
         let (mut before_stars, mut last) = (Vec::new(), Run::default());
         for node in nodes {
@@ -78,7 +81,9 @@ impl Pattern {
             Shape::Starred { first, middle, last } => last
                 .backward(text, text.len())
                 .is_some_and(|end| pass_forward(first, middle, &text[..end], 0).is_some()),
-            Shape::Extended(nodes) => extended::Matcher::new(text).ends(nodes, 0).last() == Some(&text.len()),
+            Shape::Extended(nodes, bytes) => {
+                extended::Matcher::new(text, *bytes).ends(nodes, 0).last() == Some(&text.len())
+            }
         }
     }
 
@@ -91,8 +96,12 @@ impl Pattern {
                 let found = if extent == Extent::Longest { last.rfind(text, from) } else { last.find(text, from) };
                 Some(found?.end)
             }
-            (Shape::Extended(nodes), Extent::Shortest) => extended::Matcher::new(text).ends(nodes, 0).first().copied(),
-            (Shape::Extended(nodes), Extent::Longest) => extended::Matcher::new(text).ends(nodes, 0).last().copied(),
+            (Shape::Extended(nodes, bytes), Extent::Shortest) => {
+                extended::Matcher::new(text, *bytes).ends(nodes, 0).first().copied()
+            }
+            (Shape::Extended(nodes, bytes), Extent::Longest) => {
+                extended::Matcher::new(text, *bytes).ends(nodes, 0).last().copied()
+            }
         }
     }
 
@@ -106,10 +115,10 @@ impl Pattern {
                 let text = &text[..end];
                 Some(if extent == Extent::Longest { first.find(text, 0) } else { first.rfind(text, 0) }?.start)
             }
-            Shape::Extended(nodes) => {
-                let mut matcher = extended::Matcher::new(text);
+            Shape::Extended(nodes, bytes) => {
+                let mut matcher = extended::Matcher::new(text, *bytes);
                 let reaches_end = |&start: &usize| matcher.ends(nodes, start).last() == Some(&text.len());
-                let mut starts = atom::boundaries(text, 0);
+                let mut starts = atom::boundaries(text, 0, *bytes);
                 if extent == Extent::Longest { starts.find(reaches_end) } else { starts.rfind(reaches_end) }
             }
         }
@@ -123,9 +132,9 @@ impl Pattern {
                 let start = first.find(text, from)?.start;
                 Some(start..last.rfind(text, pass_forward(first, middle, text, start)?)?.end)
             }
-            Shape::Extended(nodes) => {
-                let mut matcher = extended::Matcher::new(text);
-                atom::boundaries(text, from).find_map(|start| Some(start..*matcher.ends(nodes, start).last()?))
+            Shape::Extended(nodes, bytes) => {
+                let mut matcher = extended::Matcher::new(text, *bytes);
+                atom::boundaries(text, from, *bytes).find_map(|start| Some(start..*matcher.ends(nodes, start).last()?))
             }
         }
     }
@@ -179,7 +188,7 @@ mod tests {
     use super::*;
 
     fn extended(pattern: &str) -> Pattern {
-        Pattern::with(pattern.as_bytes(), Options { extglob: true, ignore_case: false })
+        Pattern::with(pattern.as_bytes(), Options { extglob: true, ..Options::default() })
     }
 
     #[test]
@@ -198,7 +207,8 @@ mod tests {
             assert_eq!(extended(pattern).matches(text.as_bytes()), expected, "{pattern} on {text}");
         }
         assert!(
-            Pattern::with("É[a-c]".as_bytes(), Options { extglob: false, ignore_case: true }).matches("éB".as_bytes())
+            Pattern::with("É[a-c]".as_bytes(), Options { ignore_case: true, ..Options::default() })
+                .matches("éB".as_bytes())
         );
     }
 

@@ -31,7 +31,7 @@ fn sequence(mut rest: &[u8], options: Options, depth: usize) -> Vec<Node> {
         } else if let Some(Node::Run(run)) = nodes.last_mut() {
             rest = atom(rest, options, run);
         } else {
-            nodes.push(Node::Run(Run::default()));
+            nodes.push(Node::Run(Run::new(options.bytes)));
         }
     }
     nodes
@@ -43,12 +43,12 @@ fn atom<'a>(text: &'a [u8], options: Options, run: &mut Run) -> &'a [u8] {
         run.push(Atom::Any);
         return rest;
     }
-    if let Some((class, rest)) = text.strip_prefix(b"[").and_then(class) {
+    if let Some((class, rest)) = text.strip_prefix(b"[").and_then(|text| class(text, options.bytes)) {
         run.push(Atom::Class(Class { ignore_case: options.ignore_case, ..class }));
         return rest;
     }
     let text = if let [b'\\', _, ..] = text { &text[1..] } else { text };
-    let Some((unit, length)) = first_unit(text) else { return text };
+    let Some((unit, length)) = first_unit(text, options.bytes) else { return text };
     if options.ignore_case && char::from_u32(unit).is_some_and(char::is_alphabetic) {
         run.push(Atom::Folded(lower(unit)));
     } else {
@@ -63,7 +63,7 @@ fn split_group(text: &[u8]) -> Option<(Vec<&[u8]>, &[u8])> {
     loop {
         match *text.get(at)? {
             b'\\' => at += 1,
-            b'[' => at = class(&text[at + 1..]).map_or(at, |(_, rest)| text.len() - rest.len() - 1),
+            b'[' => at = class(&text[at + 1..], false).map_or(at, |(_, rest)| text.len() - rest.len() - 1),
             b'(' => depth += 1,
             b')' if depth > 0 => depth -= 1,
             byte @ (b'|' | b')') if depth == 0 => {
@@ -80,7 +80,7 @@ fn split_group(text: &[u8]) -> Option<(Vec<&[u8]>, &[u8])> {
 }
 
 /// The class whose `[` comes just before `text`, and what follows its `]`.
-fn class(text: &[u8]) -> Option<(Class, &[u8])> {
+fn class(text: &[u8], bytes: bool) -> Option<(Class, &[u8])> {
     let mut class = Class { negated: matches!(text, [b'!' | b'^', ..]), ..Class::default() };
     let mut rest = &text[usize::from(class.negated)..];
     loop {
@@ -88,9 +88,9 @@ fn class(text: &[u8]) -> Option<(Class, &[u8])> {
             class.named.push(named_class(name));
             rest = after;
         } else {
-            let (low, after) = member(rest)?;
+            let (low, after) = member(rest, bytes)?;
             let (high, after) = match after {
-                [b'-', next, ..] if *next != b']' => member(&after[1..])?,
+                [b'-', next, ..] if *next != b']' => member(&after[1..], bytes)?,
                 _ => (low, after),
             };
             class.ranges.push((low, high));
@@ -102,14 +102,14 @@ fn class(text: &[u8]) -> Option<(Class, &[u8])> {
     }
 }
 
-fn member(text: &[u8]) -> Option<(Unit, &[u8])> {
+fn member(text: &[u8], bytes: bool) -> Option<(Unit, &[u8])> {
     if let [b'[', open @ (b'.' | b'='), byte, close, b']', rest @ ..] = text
         && open == close
     {
         return Some((Unit::from(*byte), rest));
     }
     let text = text.strip_prefix(b"\\").unwrap_or(text);
-    first_unit(text).map(|(unit, length)| (unit, &text[length..]))
+    first_unit(text, bytes).map(|(unit, length)| (unit, &text[length..]))
 }
 
 fn named_class(name: &[u8]) -> fn(char) -> bool {

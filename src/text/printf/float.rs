@@ -43,8 +43,11 @@ impl Spec {
     /// As [`Spec::float`], for a decimal number read as a long double. Returns false if `text` is not one.
     pub fn long_double(&self, text: &[u8], out: &mut Vec<u8>) -> bool {
         let unsigned = text.strip_prefix(b"-").or(text.strip_prefix(b"+")).unwrap_or(text);
-        let usable = |decimal: &Decimal| decimal.point.abs() < 4900 && !self.conversion.eq_ignore_ascii_case(&b'a');
-        let Some(decimal) = Decimal::parse(unsigned).filter(usable) else { return false };
+        let Some(decimal) = Decimal::parse(unsigned).filter(|decimal| decimal.point.abs() < 4900) else { return false };
+        if self.conversion.eq_ignore_ascii_case(&b'a') {
+            self.number(text.starts_with(b"-"), true, out, |out| self.long_hexadecimal(&decimal, out));
+            return true;
+        }
         let rounded = decimal.round_as_long_double(self.keep());
         self.number(text.starts_with(b"-"), true, out, |out| self.lay_out(&rounded, out));
         true
@@ -101,18 +104,43 @@ impl Spec {
     fn hexadecimal(&self, value: f64, out: &mut Vec<u8>) {
         let (biased, fraction) = ((value.to_bits() >> 52) as i64, value.to_bits() & ((1 << 52) - 1));
         let exponent = if value == 0.0 { 0 } else { biased.max(1) - 1023 };
-        let mut mantissa = fraction | u64::from(biased != 0) << 52;
-        let places = self.precision.unwrap_or(13 - fraction.trailing_zeros().min(52) as usize / 4);
-        if places < 13 {
-            let dropped = 4 * (13 - places);
-            mantissa += (1 << (dropped - 1)) - 1 + (mantissa >> dropped & 1);
+        let (mantissa, places) = self.round_hexadecimal((fraction | u64::from(biased != 0) << 52).into(), 13);
+        self.lay_out_hexadecimal(&format!("{mantissa:014x}"), places, exponent, out);
+    }
+
+    /// A long double has four bits before the point, where a double has one.
+    fn long_hexadecimal(&self, decimal: &Decimal, out: &mut Vec<u8>) {
+        if decimal.digits.is_empty() {
+            return self.hexadecimal(0.0, out);
         }
-        let digits = format!("{mantissa:014x}");
-        let point = if places > 0 || self.alternate { "." } else { "" };
-        let _ = write!(out, "0x{}{point}{}", &digits[..1], &digits[1..=places.min(13)]);
-        fill(b'0', places.saturating_sub(13), out);
+        let (mantissa, shift) = decimal.long_double_bits();
+        let (mantissa, places) = self.round_hexadecimal(mantissa.try_into().unwrap_or(0), 15);
+        let carried = i64::from(mantissa >> 64 != 0);
+        self.lay_out_hexadecimal(&format!("{mantissa:016x}"), places, 60 - shift + 4 * carried, out);
+    }
+
+    /// Rounds a mantissa that has `most` digits after the point, and says how many of them to show.
+    fn round_hexadecimal(&self, mantissa: u128, most: usize) -> (u128, usize) {
+        let places = self.precision.unwrap_or(most.saturating_sub(mantissa.trailing_zeros() as usize / 4));
+        match 4 * most.saturating_sub(places) {
+            0 => (mantissa, places),
+            dropped => {
+                ((mantissa + (1 << (dropped - 1)) - 1 + (mantissa >> dropped & 1)) >> dropped << dropped, places)
+            }
+        }
+    }
+
+    fn lay_out_hexadecimal(&self, digits: &str, places: usize, exponent: i64, out: &mut Vec<u8>) {
+        let (point, known) = (if places > 0 || self.alternate { "." } else { "" }, places.min(digits.len() - 1));
+        let _ = write!(out, "0x{}{point}{}", &digits[..1], &digits[1..=known]);
+        fill(b'0', places - known, out);
         let _ = write!(out, "p{exponent:+}");
     }
+}
+
+/// 1 for a negative exponent.
+fn power(base: u32, exponent: i64) -> BigUint {
+    BigUint::from(base).pow(exponent.max(0) as u32)
 }
 
 impl Decimal {
@@ -155,10 +183,9 @@ impl Decimal {
         if affected { self.nearest_long_double().round(keep) } else { self.round(keep) }
     }
 
-    /// The exact value of the nearest number that has a 64-bit mantissa.
-    fn nearest_long_double(&self) -> Decimal {
+    /// The nearest number that has a 64-bit mantissa: that mantissa, and how many of its bits follow the point.
+    fn long_double_bits(&self) -> (BigUint, i64) {
         let digits = &self.digits[..self.digits.len().min(MOST_DIGITS)];
-        let power = |base: u32, exponent: i64| BigUint::from(base).pow(exponent.max(0) as u32);
         let scale = self.point - digits.len() as i64;
         let numerator = BigUint::parse_bytes(digits, 10).unwrap_or_default() * power(10, scale);
         let denominator = power(10, -scale);
@@ -171,6 +198,11 @@ impl Decimal {
         if twice_rest > bottom || (twice_rest == bottom && mantissa.bit(0)) {
             mantissa += 1u32;
         }
+        (mantissa, shift)
+    }
+
+    fn nearest_long_double(&self) -> Decimal {
+        let (mantissa, shift) = self.long_double_bits();
         let exact = (mantissa * power(5, shift) * power(2, -shift)).to_string();
         Decimal { point: exact.len() as i64 - shift.max(0), digits: exact.bytes().collect() }.trimmed()
     }

@@ -286,7 +286,7 @@ impl<'a> Parser<'a, '_> {
 
     fn test(&mut self, name: &str) -> Result<Test> {
         let ignore_case = name.starts_with("-i");
-        let pattern = |text| Pattern::with(text, glob::Options { extglob: false, ignore_case });
+        let pattern = |text| Pattern::with(text, glob::Options { ignore_case, ..Default::default() });
         Ok(match name {
             "-true" => Test::Always(true),
             "-false" | "-nouser" | "-nogroup" => Test::Always(false),
