@@ -2,7 +2,8 @@
 //! pointers would take longer than all the rest of a short script.
 //!
 //! rustc's own `crt-static` can't be asked for by a package, so the shared libraries that it names are shadowed with
-//! linker scripts that name the static ones. `GRASP_DYNAMIC=1` asks for the usual linking.
+//! linker scripts that name the static ones. A release build also lays out its code by `src/startup.ld`.
+//! `GRASP_DYNAMIC=1` asks for the usual linking.
 
 #![allow(clippy::disallowed_methods, reason = "a build script works on the host")]
 
@@ -11,6 +12,7 @@ use std::process::Command;
 use std::{env, fs, io};
 
 const TARGET: &str = "x86_64-unknown-linux-gnu";
+const LAYOUT: &str = "src/startup.ld";
 const SHADOWED: [&str; 7] = ["c", "dl", "gcc_s", "m", "pthread", "rt", "util"];
 
 fn main() -> io::Result<()> {
@@ -21,6 +23,15 @@ fn main() -> io::Result<()> {
         return Ok(());
     }
     println!("cargo::rustc-link-arg-bins=-no-pie");
+    // Flags of the user's may choose a linker that reads no such script.
+    let is_set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
+    if env::var("PROFILE").is_ok_and(|name| name == "release")
+        && !is_set("CARGO_ENCODED_RUSTFLAGS")
+        && !is_set("RUSTC_LINKER")
+    {
+        println!("cargo::rerun-if-changed={LAYOUT}");
+        println!("cargo::rustc-link-arg-bins=-T{}", std::path::absolute(LAYOUT)?.display());
+    }
     // Since glibc 2.34, threads and name lookup are in libc.a, and libpthread.a is an empty archive.
     let is_recent = archive_size("libpthread.a").is_some_and(|size| size < 1024);
     if let Some(folder) =

@@ -1,15 +1,17 @@
 #!/usr/bin/env python3
 """The median round trip of a small pipeline through `--json`, MCP and a lasting bash, and a soak of one session."""
 
-import json
+import os
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import casefile
+import clients
 from race import generate
 
 PIPELINE = "cat small.log | grep ERROR | head -1"
@@ -17,68 +19,50 @@ ROUNDS = 2000
 SOAK_CALLS = 100_000
 
 
-class Server:
-    """A program that answers each line with one line."""
+@contextmanager
+def lasting_bash() -> Iterator[clients.Run]:
+    with subprocess.Popen(["bash"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as bash:
 
-    def __init__(self, argv: list[str], folder: Path) -> None:
-        self.process = subprocess.Popen(argv, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        def run(script: str) -> str:
+            assert bash.stdin and bash.stdout
+            print(script, file=bash.stdin, flush=True)
+            return str(bash.stdout.readline())
 
-    def send(self, line: str) -> None:
-        assert self.process.stdin
-        self.process.stdin.write(line.encode() + b"\n")
-        self.process.stdin.flush()
-
-    def ask(self, line: str) -> bytes:
-        assert self.process.stdout
-        self.send(line)
-        return bytes(self.process.stdout.readline())
-
-    def megabytes(self) -> float:
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.split("VmRSS:")[1].split()[0]) / 1024
+        yield run
 
 
-def median_microseconds(ask: Callable[[int], bytes]) -> float:
+def median_microseconds(run: clients.Run) -> float:
     samples = []
-    for number in range(1, ROUNDS + 1):
+    for _ in range(ROUNDS):
         start = time.perf_counter()
-        answer = ask(number)
+        answer = run(PIPELINE)
         samples.append(time.perf_counter() - start)
-        assert b"ERROR" in answer, answer
+        assert "ERROR" in answer, answer
     return statistics.median(samples) * 1e6
 
 
-def rpc(method: str, number: int, params: object) -> str:
-    return json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params})
+def megabytes_of_only_child() -> float:
+    child = Path(f"/proc/self/task/{os.getpid()}/children").read_text().strip()
+    return int(Path(f"/proc/{child}/status").read_text().split("VmRSS:")[1].split()[0]) / 1024
 
 
 def main() -> None:
-    data = generate(1, 1)
-    program = Path(sys.argv[1] if len(sys.argv) > 1 else casefile.DEFAULT_GRASP).resolve()
-    grasp = [str(program), "--no-config", "-m", "/data:.:ro"]
-    bash, lines, mcp = (Server(argv, data) for argv in (["bash"], [*grasp, "--json"], [*grasp, "serve", "--mcp"]))
-    client = {"name": "calls", "version": "1"}
-    mcp.ask(rpc("initialize", 0, {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}))
-    mcp.send(json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}))
-
-    call = {"command": PIPELINE}
-    request = json.dumps(call)
-    reference = median_microseconds(lambda _: bash.ask(PIPELINE))
+    grasp = [os.path.abspath(sys.argv[1] if sys.argv[1:] else casefile.DEFAULT_GRASP), "--no-config", "-m", "/data:.:ro"]
+    os.chdir(generate(1, 1))
+    with lasting_bash() as run:
+        reference = median_microseconds(run)
     print(f"lasting bash {reference:7.0f} µs")
-    ways: dict[str, Callable[[int], bytes]] = {
-        "--json": lambda _: lines.ask(request),
-        "MCP": lambda number: mcp.ask(rpc("tools/call", number, {"name": "shell", "arguments": call})),
-    }
-    for name, ask in ways.items():
-        ours = median_microseconds(ask)
+    for name, way in {"--json": clients.json_lines, "MCP": clients.mcp}.items():
+        with way(grasp) as run:
+            ours = median_microseconds(run)
         print(f"{name:12} {ours:7.0f} µs  {reference / ours:.1f} times quicker")
 
-    before = lines.megabytes()
-    for number in range(SOAK_CALLS):
-        lines.ask(json.dumps({"command": f"x={number}; echo $x > /tmp/f; grep -c {number} /tmp/f"}))
-    print(f"{SOAK_CALLS} more calls: {before:.1f} MB before, {lines.megabytes():.1f} MB after")
-    for server in (bash, lines, mcp):
-        server.process.communicate()
+    with clients.json_lines(grasp) as run:
+        run(PIPELINE)
+        before = megabytes_of_only_child()
+        for number in range(SOAK_CALLS):
+            run(f"x={number}; echo $x > /tmp/f; grep -c {number} /tmp/f")
+        print(f"{SOAK_CALLS} calls: {before:.1f} MB before, {megabytes_of_only_child():.1f} MB after")
 
 
 if __name__ == "__main__":

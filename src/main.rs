@@ -2,9 +2,7 @@
 
 use std::process::ExitCode;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
+#[allow(clippy::disallowed_methods, reason = "the program's arguments are the host's")]
 fn main() -> ExitCode {
-    grasp::frontends::cli::main()
+    grasp::frontends::cli::main(std::env::args_os().collect())
 }

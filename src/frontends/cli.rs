@@ -134,9 +134,9 @@ fn amount(text: &str) -> Result<u64, &'static str> {
     size::parse(text.as_bytes()).filter(|&n| n > 0).ok_or("expected a number such as 500 or 64M")
 }
 
-/// Runs the program.
-pub fn main() -> ExitCode {
-    let status = parse().and_then(|cli| run(&cli));
+/// Runs the program with this command line.
+pub fn main(words: Vec<OsString>) -> ExitCode {
+    let status = parse(words).and_then(|cli| run(&cli));
     #[cfg(feature = "mcp")]
     crate::providers::mcp::stop_servers();
     ExitCode::from(status.unwrap_or_else(|error| {
@@ -146,8 +146,7 @@ pub fn main() -> ExitCode {
     }))
 }
 
-fn parse() -> Result<Cli> {
-    let mut words: Vec<OsString> = std::env::args_os().collect();
+fn parse(mut words: Vec<OsString>) -> Result<Cli> {
     let mut cli = read(&definition().get_matches_from(&words));
     // Options may come on either side of `serve`, so it is taken out and the line is read again.
     if !cli.command && !cli.from_stdin && cli.operands.first().is_some_and(|first| first == "serve") {

@@ -1,80 +1,17 @@
 //! Associative arrays, and the order in which `for (key in array)` visits them.
 
 use std::cmp::Ordering;
-use std::hash::{Hash, Hasher};
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
-use indexmap::{Equivalent, IndexMap};
+use indexmap::IndexMap;
+use indexmap::map::RawEntryApiV1;
 
+use super::key::{Key, OwnedKey};
 use super::memory::{ELEMENT_BYTES, new_text, note_made};
-use super::value::{Text, Value, to_number};
+use super::value::{Value, to_number};
 use crate::error::{Error, Result};
 use crate::stream::Limit;
-
-/// A subscript. One that spells an integer is always held as that integer.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Key<'a> {
-    Integer(i64),
-    Text(&'a [u8]),
-}
-
-#[derive(Clone, PartialEq, Eq)]
-pub enum OwnedKey {
-    Integer(i64),
-    Text(Text),
-}
-
-impl<'a> Key<'a> {
-    #[inline]
-    pub fn of(text: &'a [u8]) -> Key<'a> {
-        match text {
-            [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..] if text[1..].iter().all(u8::is_ascii_digit) => {
-                std::str::from_utf8(text).ok().and_then(|it| it.parse().ok()).map_or(Key::Text(text), Key::Integer)
-            }
-            _ => Key::Text(text),
-        }
-    }
-}
-
-impl Hash for Key<'_> {
-    #[inline]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        match self {
-            Key::Integer(integer) => state.write_i64(*integer),
-            Key::Text(text) => state.write(text),
-        }
-    }
-}
-
-impl OwnedKey {
-    #[inline]
-    pub fn borrow(&self) -> Key<'_> {
-        match self {
-            OwnedKey::Integer(integer) => Key::Integer(*integer),
-            OwnedKey::Text(text) => Key::Text(text),
-        }
-    }
-
-    pub fn text(&self) -> Text {
-        match self {
-            OwnedKey::Integer(integer) => Rc::new(itoa::Buffer::new().format(*integer).into()),
-            OwnedKey::Text(text) => Rc::clone(text),
-        }
-    }
-}
-
-impl Hash for OwnedKey {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.borrow().hash(state);
-    }
-}
-
-impl Equivalent<OwnedKey> for Key<'_> {
-    #[inline]
-    fn equivalent(&self, key: &OwnedKey) -> bool {
-        *self == key.borrow()
-    }
-}
 
 #[derive(Default)]
 pub struct Array {
@@ -87,13 +24,16 @@ impl Array {
     /// An element, which is made if it is missing.
     #[inline]
     pub fn element(&mut self, key: Key) -> Result<&mut Value> {
-        let index = match self.elements.get_index_of(&key) {
+        // Hashed here, the key stays in registers.
+        let hash = self.elements.hasher().hash_one(key);
+        let index = match self.elements.raw_entry_v1().index_from_hash(hash, |known| key == known.borrow()) {
             Some(index) => index,
             None => self.add(key)?,
         };
         Ok(&mut self.elements[index])
     }
 
+    #[inline(never)]
     fn add(&mut self, key: Key) -> Result<usize> {
         if self.elements.len() % 4096 == 4095 {
             Limit::Memory.check(self.elements.len() * ELEMENT_BYTES)?;
@@ -101,6 +41,7 @@ impl Array {
         note_made(ELEMENT_BYTES);
         let key = match key {
             Key::Integer(integer) => OwnedKey::Integer(integer),
+            Key::Short(short) => OwnedKey::Short(short),
             Key::Text(text) => OwnedKey::Text(new_text(text.to_vec())),
         };
         Ok(self.elements.insert_full(key, Value::Unset).0)

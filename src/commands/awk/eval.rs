@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 
-use super::array::{Array, Key};
+use super::array::Array;
+use super::key::Key;
 use super::machine::{Machine, Run, fail};
 use super::tree::{Builtin, Comparison, Expr, Operator, Variable, slot};
 use super::value::{ArrayRef, Value, to_number, whole_number, write_number};
@@ -160,10 +161,7 @@ impl<'a> Machine<'a, '_> {
                 }
             }
             Expr::FieldCount => self.record.count()? as f64,
-            Expr::Update { operator, operands, gives_old } => {
-                let (old, new) = self.update(*operator, operands)?;
-                if *gives_old { old } else { new }
-            }
+            Expr::Update { operator, operands, gives_old } => self.update(*operator, operands, *gives_old)?,
             Expr::Builtin(Builtin::Math(function), arguments) => function(self.number(&arguments[0])?),
             Expr::Builtin(Builtin::Numeric(function), arguments) => self.numeric_function(*function, arguments)?,
             Expr::Getline { from, target } => self.getline(from.as_ref(), target.as_deref())?,
@@ -173,17 +171,18 @@ impl<'a> Machine<'a, '_> {
         })
     }
 
-    /// Returns the old value and the new.
     #[inline]
-    fn update(&mut self, operator: Operator, [place, operand]: &'a [Expr; 2]) -> Run<(f64, f64)> {
+    fn update(&mut self, operator: Operator, [place, operand]: &'a [Expr; 2], gives_old: bool) -> Run<f64> {
         let operand = self.number(operand)?;
         let change = |value: &mut Value| {
+            let old = if let Value::Number(number) = value { *number } else { scalar(value)?.number() };
+            let new = operator.apply(old, operand)?;
             if let Value::Number(number) = value {
-                let new = operator.apply(*number, operand)?;
-                return Ok((std::mem::replace(number, new), new));
+                *number = new
+            } else {
+                *value = Value::Number(new)
             }
-            let old = scalar(value)?.number();
-            operator.apply(old, operand).inspect(|&new| *value = Value::Number(new)).map(|new| (old, new))
+            Ok(if gives_old { old } else { new })
         };
         match place {
             Expr::Variable(it) if self.index(*it) >= slot::FILENAME => {
@@ -194,8 +193,8 @@ impl<'a> Machine<'a, '_> {
             _ => {
                 let place = self.place(place)?;
                 let mut value = self.load(&place)?;
-                let both = change(&mut value)?;
-                self.store_at(&place, value).map(|()| both)
+                let result = change(&mut value)?;
+                self.store_at(&place, value).map(|()| result)
             }
         }
     }
@@ -281,7 +280,7 @@ impl<'a> Machine<'a, '_> {
 
     pub fn effect(&mut self, expr: &'a Expr) -> Run<()> {
         match expr {
-            Expr::Update { operator, operands, .. } => self.update(*operator, operands).map(drop),
+            Expr::Update { operator, operands, .. } => self.update(*operator, operands, false).map(drop),
             Expr::Assign(parts) => match &**parts {
                 [
                     Expr::Variable(it),

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::array::Key;
+use super::key::Key;
 use super::lex::literal_number;
 use super::machine::{Machine, Run, fail};
 use super::record::advance;
@@ -160,7 +160,7 @@ impl<'a> Machine<'a, '_> {
         let target = self.array(arguments.get(1).unwrap_or(&arguments[0]))?;
         let usual: &[u8] = if by_index { b"@ind_str_asc" } else { b"@val_type_asc" };
         let order = arguments.get(2).map_or(Ok(usual.to_vec()), |order| self.owned_text(order))?;
-        let item = |key: super::array::OwnedKey| match by_index {
+        let item = |key: super::key::OwnedKey| match by_index {
             true => Value::Text(key.text()),
             false => source.borrow().elements.get(&key).cloned().unwrap_or_default(),
         };

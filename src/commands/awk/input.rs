@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 
-use super::array::Key;
+use super::key::Key;
 use super::lex::unescape;
 use super::machine::{Machine, Run, Unwind, fail};
 use super::tree::slot;

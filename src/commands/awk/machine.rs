@@ -3,8 +3,8 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::array::{Key, OwnedKey};
 use super::input::{MainInput, RecordEnd};
+use super::key::{Key, OwnedKey};
 use super::memory;
 use super::record::{self, Record, Splitter};
 use super::streams::Streams;
@@ -251,7 +251,7 @@ impl<'a, 'c> Machine<'a, 'c> {
     #[inline(never)]
     fn for_in(&mut self, variable: &'a Expr, array: &'a Expr, body: &'a Statement) -> Run<Flow> {
         let array = self.array(array)?;
-        let order = self.array_at(slot::PROCINFO)?.borrow().elements.get(&Key::Text(b"sorted_in")).cloned();
+        let order = self.array_at(slot::PROCINFO)?.borrow().elements.get(&Key::of(b"sorted_in")).cloned();
         for key in self.sorted_keys(&array, order.as_ref().map_or(b"", Value::bytes))? {
             check().and_then(|()| memory::check(&self.variables))?;
             self.store(variable, Value::Text(key.text()))?;

@@ -1,7 +1,7 @@
 //! The built-in functions that take a regex: `split`, `patsplit`, `sub`, `gsub`, `gensub` and `match`.
 
-use super::array::Key;
 use super::eval::Place;
+use super::key::Key;
 use super::machine::{Machine, Run};
 use super::record::Splitter;
 use super::tree::{Expr, slot};

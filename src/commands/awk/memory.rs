@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use super::array::OwnedKey;
+use super::key::OwnedKey;
 use super::value::{Text, Value};
 use crate::error::Result;
 use crate::stream::Limit;

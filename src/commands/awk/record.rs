@@ -54,8 +54,8 @@ impl Splitter {
                     return Ok((start < text.len()).then_some(start));
                 }
                 let first = start;
-                while start < text.len() && (text[start] > b' ' || !is_blank(text[start])) {
-                    start += 1;
+                while start < text.len() && !is_blank(text[start]) {
+                    start += 1 + printing_run(&text[start + 1..]);
                 }
                 fields.push(first..start);
             },
@@ -111,16 +111,30 @@ impl Splitter {
     }
 }
 
+const ONES: u64 = u64::MAX / 0xff;
+
+/// The index of the first byte of a word that is below `limit`.
+#[inline]
+fn first_below(limit: u8, word: u64) -> Option<usize> {
+    let marks = word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
+    (marks != 0).then(|| marks.trailing_zeros() as usize / 8)
+}
+
+/// How many bytes at the start are above the space.
+#[inline]
+fn printing_run(text: &[u8]) -> usize {
+    let (words, rest) = text.as_chunks();
+    let end =
+        words.iter().enumerate().find_map(|(at, word)| Some(at * 8 + first_below(b'!', u64::from_le_bytes(*word))?));
+    end.unwrap_or_else(|| words.len() * 8 + rest.iter().take_while(|&&byte| byte > b' ').count())
+}
+
 /// Finds a byte that is usually within a few places, where a call to `memchr` would cost more than the search.
 #[inline]
 fn find_near(byte: u8, text: &[u8]) -> Option<usize> {
-    const ONES: u64 = u64::MAX / 0xff;
     let Some(word) = text.first_chunk::<8>() else { return text.iter().position(|&it| it == byte) };
     let differences = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
-    match differences.wrapping_sub(ONES) & !differences & (ONES << 7) {
-        0 => memchr(byte, &text[8..]).map(|at| at + 8),
-        zeros => Some(zeros.trailing_zeros() as usize / 8),
-    }
+    first_below(1, differences).or_else(|| memchr(byte, &text[8..]).map(|at| at + 8))
 }
 
 #[derive(Default)]

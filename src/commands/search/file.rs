@@ -217,7 +217,8 @@ impl<'a, 'o> FileSearch<'a, 'o> {
         }
         let mut cursor = 0;
         if self.tally.lines < search.max_count {
-            search.selector.each(block, |lines| {
+            let wants_all = search.stats || matches!(search.report, Report::Lines | Report::Count { .. });
+            search.selector.each(block, if wants_all { search.max_count - self.tally.lines } else { 1 }, |lines| {
                 self.select(block, &mut cursor, lines)?;
                 Ok(!self.done && self.tally.lines < search.max_count)
             })?;
@@ -413,7 +414,7 @@ fn digest(search: &Search, name: &[u8], binary: Binary, block: &[u8]) -> Result<
         return Ok(Some(Digest { selected: selector.count(block)?, ..digest }));
     }
     let (is_bare, mut counted_to, mut is_text) = (printer.is_bare(), 0, true);
-    selector.each(block, |range| {
+    selector.each(block, u64::MAX, |range| {
         let text = &block[range.clone()];
         digest.selected += 1;
         if is_bare {

@@ -71,8 +71,8 @@ impl Search {
         let shows_all = self.passthru
             || self.stats
             || matches!(self.report, Report::NameIfNotFound | Report::Count { with_zeros: true, .. });
-        let by_line = selector.terminator == b'\n' && !selector.multiline;
-        (by_line && !(shows_all || selector.invert || self.decompress)).then_some(|| selector.regex.needs())
+        (selector.is_by_line() && !(shows_all || selector.invert || self.decompress))
+            .then_some(|| selector.regex.needs())
     }
 
     pub fn run(

@@ -16,14 +16,23 @@ pub struct Selector {
 }
 
 impl Selector {
-    /// Calls `each` on the selected lines, with their terminators, until it returns false. The lines that one match
-    /// spans come together.
+    /// Calls `each` on the selected lines, with their terminators, until it returns false, which it does by the time
+    /// that it has had `most`. The lines that one match spans come together.
     #[inline]
-    pub fn each(&self, block: &[u8], mut each: impl FnMut(Range<usize>) -> Result<bool>) -> Result<()> {
-        let scan = self.regex.scan(block)?;
+    pub fn each(&self, block: &[u8], most: u64, mut each: impl FnMut(Range<usize>) -> Result<bool>) -> Result<()> {
+        let enough = if self.invert { usize::MAX } else { most as usize };
+        let mut ends =
+            if self.is_by_line() { self.regex.matching_lines(block, enough)? } else { Vec::new() }.into_iter();
+        let scan = self.multiline.then(|| self.regex.scan(block)).transpose()?;
         let mut start = 0;
         while start < block.len() {
-            let found = self.next_matching(&scan, block, start)?;
+            let found = match &scan {
+                Some(scan) => self.next_spanning(scan, block, start)?,
+                None if self.is_by_line() => ends
+                    .next()
+                    .map(|end| start + self.line_start(&block[start..], end - start)..block.len().min(end + 1)),
+                None => self.next_record(block, start)?,
+            };
             if self.invert {
                 let gap_end = found.as_ref().map_or(block.len(), |lines| lines.start);
                 while start < gap_end {
@@ -42,38 +51,27 @@ impl Selector {
         Ok(())
     }
 
+    /// Whether matches stay within lines that end in newlines.
+    pub fn is_by_line(&self) -> bool {
+        self.terminator == b'\n' && !self.multiline
+    }
+
     /// The number of selected lines.
     pub fn count(&self, block: &[u8]) -> Result<u64> {
         let mut count = 0;
-        if self.terminator != b'\n' || self.multiline {
-            self.each(block, |_| {
+        if !self.is_by_line() {
+            self.each(block, u64::MAX, |_| {
                 count += 1;
                 Ok(true)
             })?;
             return Ok(count);
         }
-        let scan = self.regex.scan(block)?;
-        let mut start = 0;
-        while let Some(at) = scan.find_line(start)? {
-            count += 1;
-            start = self.line_end(block, at);
-            if start == block.len() {
-                break;
-            }
-        }
+        count = self.regex.matching_lines(block, usize::MAX)?.len() as u64;
         let unfinished = u64::from(block.last().is_some_and(|&last| last != b'\n'));
         Ok(if self.invert { self.count_terminators(block) + unfinished - count } else { count })
     }
 
-    #[inline]
-    fn next_matching(&self, scan: &Scan, block: &[u8], mut start: usize) -> Result<Option<Range<usize>>> {
-        if self.multiline {
-            return self.next_spanning(scan, block, start);
-        }
-        if self.terminator == b'\n' {
-            let lines = |at| start + self.line_start(&block[start..], at - start)..self.line_end(block, at);
-            return Ok(scan.find_line(start)?.map(lines));
-        }
+    fn next_record(&self, block: &[u8], mut start: usize) -> Result<Option<Range<usize>>> {
         while start < block.len() {
             let end = self.line_end(block, start);
             if self.regex.is_match(self.trim(&block[start..end]))? {

@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 
+use super::ends::Amount;
 use crate::command::{Args, Command, Context, Opt, Status, parse_number};
 use crate::error::{Error, Result};
+use crate::stream::{Fd, Input};
 use crate::text::regex::{Options, Regex, Syntax};
 use crate::text::template::Template;
+use crate::vfs::WriteMode;
 
 pub const CSPLIT: Command = Command::new("csplit", "cut a file at patterns or line numbers", run)
     .options(&[FORMAT, PREFIX, KEEP, SUPPRESS, DIGITS, QUIET, ELIDE])
@@ -36,22 +39,82 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     let digits = format!("%0{}d", args.number::<u8>(&DIGITS, "number")?.unwrap_or(2));
     let template = Template::parse(args.value(&FORMAT).unwrap_or(digits.as_bytes()), b"diouxX")?;
     let cuts = parse(&operands[1..])?;
-    let text = cx.open(operands[0])?.read_all()?;
-    let lines: Vec<&[u8]> = text.lines_with_terminator().collect();
+    let mut input = cx.open(operands[0])?;
+    // The input is read once to find the cuts, and again to copy the pieces.
+    let origin = match input.rest()? {
+        Some(rest) => rest.range.start,
+        None => {
+            input = Fd::from_bytes(input.read_all()?).input();
+            0
+        }
+    };
     let mut pieces = Vec::new();
-    let planned = plan(&cuts, &lines, args.has(&SUPPRESS), &mut pieces);
-    for (number, piece) in (0..).zip(pieces.into_iter().filter(|piece| !piece.is_empty() || !args.has(&ELIDE))) {
-        let contents = lines[piece].concat();
+    let mut lines = Lines { input, passed: 0 };
+    let planned = plan(&cuts, &mut lines, args.has(&SUPPRESS), &mut pieces);
+    lines.input.seek(origin)?;
+    lines.passed = 0;
+    let mut number = 0;
+    for piece in pieces {
+        let is_empty = !lines.has(piece.start)? || piece.is_empty();
+        if is_empty && args.has(&ELIDE) {
+            continue;
+        }
         let mut name = args.value(&PREFIX).unwrap_or(b"xx").to_vec();
         template.fill(&mut name, |spec, name| spec.signed(number, name));
-        if planned.is_ok() || args.has(&KEEP) {
-            cx.fs.write(&name, &contents)?;
-        }
+        number += 1;
+        let is_kept = planned.is_ok() || args.has(&KEEP);
+        let mut file = if is_kept { cx.fs.create(&name, WriteMode::Replace)? } else { Fd::null().output() };
+        let mut size = 0;
+        lines.pass(piece.end, |text| {
+            size += text.len();
+            file.write(text)
+        })?;
+        file.close()?;
         if !args.has(&QUIET) {
-            writeln!(cx.out, "{}", contents.len())?;
+            writeln!(cx.out, "{size}")?;
         }
     }
     planned.map(|()| 0)
+}
+
+/// The input, whose lines are numbered from 0 and asked about in rising order.
+struct Lines {
+    input: Input,
+    passed: usize,
+}
+
+impl Lines {
+    /// Gives `each` the text from here to the start of line `end`, or to the end.
+    fn pass(&mut self, end: usize, mut each: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let mut is_open = false;
+        Amount::lines(end.saturating_sub(self.passed) as u64).take_first(&mut self.input, |text| {
+            self.passed += memchr::memchr_iter(b'\n', text).count();
+            is_open = !text.ends_with(b"\n");
+            each(text)
+        })?;
+        self.passed += usize::from(is_open);
+        Ok(())
+    }
+
+    /// Whether there are at least this many.
+    fn reach(&mut self, count: usize) -> Result<bool> {
+        self.pass(count, |_| Ok(())).map(|()| self.passed >= count)
+    }
+
+    fn has(&mut self, number: usize) -> Result<bool> {
+        Ok(self.reach(number)? && (self.passed > number || !self.input.fill()?.is_empty()))
+    }
+
+    fn first_match(&mut self, regex: &Regex, from: usize) -> Result<Option<usize>> {
+        self.reach(from)?;
+        while let Some(line) = self.input.record(b'\n')? {
+            self.passed += 1;
+            if regex.is_match(line)? {
+                return Ok(Some(self.passed - 1));
+            }
+        }
+        Ok(None)
+    }
 }
 
 fn parse<'a>(patterns: &[&'a [u8]]) -> Result<Vec<Pattern<'a>>> {
@@ -83,41 +146,39 @@ fn parse<'a>(patterns: &[&'a [u8]]) -> Result<Vec<Pattern<'a>>> {
     Ok(cuts)
 }
 
-fn plan(cuts: &[Pattern], lines: &[&[u8]], suppress: bool, pieces: &mut Vec<Range<usize>>) -> Result<()> {
+/// Adds the lines of each piece to `pieces`. The last runs to `usize::MAX`.
+fn plan(cuts: &[Pattern], lines: &mut Lines, suppress: bool, pieces: &mut Vec<Range<usize>>) -> Result<()> {
     let (mut start, mut searched) = (0, 0);
     for (text, cut, times) in cuts {
         for round in 1..=times.unwrap_or(usize::MAX) {
             let (end, skip) = match cut {
-                Cut::Line(number) => (Some(number.saturating_mul(round) - 1).filter(|&end| end < lines.len()), false),
-                Cut::Match { regex, offset, skip } => match first_match(regex, lines, searched.max(start))? {
+                Cut::Line(number) => {
+                    let end = number.saturating_mul(round) - 1;
+                    (lines.has(end)?.then_some(end), false)
+                }
+                Cut::Match { regex, offset, skip } => match lines.first_match(regex, searched.max(start))? {
                     Some(found) => {
-                        searched = found + 1 + offset.max(&0).unsigned_abs();
-                        (found.checked_add_signed(*offset).filter(|&end| end <= lines.len()), *skip)
+                        searched = (found + 1).saturating_add_signed(*offset.max(&0));
+                        match found.checked_add_signed(*offset) {
+                            Some(end) if lines.reach(end)? => (Some(end), *skip),
+                            _ => (None, *skip),
+                        }
                     }
                     None => {
-                        pieces.extend((!skip).then_some(start..lines.len()));
+                        pieces.extend((!skip).then_some(start..usize::MAX));
                         return times
                             .map_or(Ok(()), |_| Err(Error::invalid(format!("'{}': match not found", text.as_bstr()))));
                     }
                 },
             };
             let Some(end) = end.filter(|&end| end >= start) else {
-                pieces.push(start..lines.len());
+                pieces.push(start..usize::MAX);
                 return Err(Error::invalid(format!("'{}': line number out of range", text.as_bstr())));
             };
             pieces.extend((!skip).then_some(start..end));
-            start = (end + usize::from(suppress)).min(lines.len());
+            start = end + usize::from(suppress);
         }
     }
-    pieces.push(start..lines.len());
+    pieces.push(start..usize::MAX);
     Ok(())
-}
-
-fn first_match(regex: &Regex, lines: &[&[u8]], from: usize) -> Result<Option<usize>> {
-    for (index, line) in lines.iter().enumerate().skip(from) {
-        if regex.is_match(line.strip_suffix(b"\n").unwrap_or(line))? {
-            return Ok(Some(index));
-        }
-    }
-    Ok(None)
 }

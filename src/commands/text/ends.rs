@@ -25,6 +25,10 @@ pub struct Amount {
 }
 
 impl Amount {
+    pub fn lines(count: u64) -> Amount {
+        Amount { count, sign: None, delimiter: Some(b'\n') }
+    }
+
     /// From whichever of the two options came last; 10 lines with neither.
     pub fn from_args(args: &Args, lines: &Opt, bytes: &Opt) -> Result<Amount> {
         let given = args.last_of(&[*lines, *bytes]);

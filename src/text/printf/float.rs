@@ -167,6 +167,14 @@ impl Decimal {
     }
 
     fn of_double(value: f64, keep: Keep) -> Decimal {
+        // The value is `mantissa / 2^shift`. Where that times a power of ten fits, integers are quickest.
+        if let (Keep::Places(places @ ..20), shift @ 1..128) = (keep, 1075 - (value.to_bits() >> 52) as i32) {
+            let mantissa = value.to_bits() & ((1 << 52) - 1) | 1 << 52;
+            let scaled = u128::from(mantissa) * 10u128.pow(places as u32);
+            let half_to_even = (1 << (shift - 1)) - 1 + (scaled >> shift & 1);
+            let digits = SmallVec::from_slice(itoa::Buffer::new().format((scaled + half_to_even) >> shift).as_bytes());
+            return Decimal { point: digits.len() as i64 - places as i64, digits }.trimmed();
+        }
         let mut text = Vec::with_capacity(32);
         let _ = match keep {
             Keep::Places(places) => write!(text, "{value:.*}", places.min(MOST_DIGITS)),

@@ -5,8 +5,10 @@ use std::sync::OnceLock;
 
 use foldhash::HashSet;
 use memchr::memmem::Finder;
+use regex_automata::util::prefilter::Prefilter;
 use regex_automata::util::primitives::NonMaxUsize;
 use regex_automata::{Anchored, Input, MatchKind, PatternID, meta};
+use regex_syntax::hir::literal::Extractor;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 use super::tree;
@@ -24,6 +26,8 @@ pub enum Engine {
     WholeLines(HashSet<Vec<u8>>),
     Run(Box<Run>),
     Automaton(Box<Automaton>),
+    /// One whose first group is the match, and how far before a match it looks.
+    Framed(Box<Automaton>, usize),
     Backtracking(Box<fancy_regex::Regex>),
 }
 
@@ -31,7 +35,10 @@ impl Engine {
     pub fn group_names(&self) -> Vec<Option<String>> {
         let own = |name: Option<&str>| name.map(str::to_owned);
         match self {
-            Engine::Automaton(it) => it.first.group_info().pattern_names(PatternID::ZERO).map(own).collect(),
+            Engine::Automaton(it) | Engine::Framed(it, _) => {
+                let frames = usize::from(matches!(self, Engine::Framed(..)));
+                it.first.group_info().pattern_names(PatternID::ZERO).skip(frames).map(own).collect()
+            }
             Engine::Backtracking(regex) => regex.capture_names().map(own).collect(),
             _ => vec![None],
         }
@@ -39,12 +46,30 @@ impl Engine {
 }
 
 pub fn compile(hir: &Hir, config: meta::Config) -> Result<meta::Regex> {
+    let config = match config.get_auto_prefilter().then(|| spelt_starts(hir)).flatten() {
+        Some(starts) => config.prefilter(Some(starts)),
+        None => config,
+    };
     let config = config
         .utf8_empty(false)
         .dfa(false)
         .nfa_size_limit(Some(AUTOMATON_BYTES))
         .hybrid_cache_capacity(STATE_CACHE_BYTES);
     meta::Builder::new().configure(config).build_from_hir(hir).map_err(|_| Error::invalid("Regular expression too big"))
+}
+
+/// A search for the strings that a match can start with, if they are telling before any class is spelt out. The
+/// library's own would make a hundred strings of `id=[0-9]{2}`, and compare them all wherever it met `id=`.
+fn spelt_starts(hir: &Hir) -> Option<Prefilter> {
+    const TELLING_LENGTH: usize = 4;
+    let mut starts = Extractor::new().limit_class(2).extract(hir);
+    if starts.is_exact() || starts.len()? < 2 {
+        return None;
+    }
+    starts.make_inexact();
+    starts.optimize_for_prefix_by_preference();
+    let is_telling = starts.min_literal_len()? >= TELLING_LENGTH;
+    Prefilter::new(MatchKind::LeftmostFirst, starts.literals().filter(|_| is_telling)?)
 }
 
 /// A finite automaton, which takes time in proportion to the text.

@@ -8,12 +8,14 @@ use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Hir, HirKind, Look};
 
 use super::engine::{self, Automaton, Engine, Run};
+use super::perl::Fit;
 use super::{Extent, Options, Syntax, is_operator, perl, posix, tree};
 use crate::error::{Error, Result};
 
 pub struct Form {
     pub engine: Engine,
     pub group_names: Vec<Option<String>>,
+    pub is_unicode: bool,
     pub spells_newline: bool,
     /// For a slow engine, a quick pattern that matches at least the same lines.
     pub filter: Option<Shortcut>,
@@ -35,33 +37,47 @@ impl Shortcut {
 }
 
 pub struct Parsed {
-    /// The pattern, or one that matches more if `backtracking` is set.
     pub hir: Hir,
-    /// The source for the backtracking engine, if no automaton can run the pattern.
-    backtracking: Option<String>,
+    fit: Fit,
+    /// The source for the backtracking engine, which runs a pattern whose fit is loose.
+    source: String,
 }
 
 impl Form {
     pub fn build(patterns: &[Vec<u8>], options: Options, unicode: bool) -> Result<Form> {
         if let Some(engine) = plain_engine(patterns, options) {
-            return Ok(Form { engine, group_names: vec![None], spells_newline: false, filter: None, lower_case: None });
+            return Ok(Form {
+                engine,
+                group_names: vec![None],
+                is_unicode: unicode,
+                spells_newline: false,
+                filter: None,
+                lower_case: None,
+            });
         }
-        let Parsed { mut hir, backtracking } = parse(patterns, options, unicode)?;
+        let Parsed { mut hir, fit, source } = parse(patterns, options, unicode)?;
         let spells_newline = tree::spells_newline(&hir);
         if options.lines {
             hir = tree::within_lines(hir, options.crlf);
         }
-        let is_slow = backtracking.is_some() || hir.properties().look_set().contains_word_unicode();
+        let is_slow = fit == Fit::Loose || hir.properties().look_set().contains_word_unicode();
         let filter = (is_slow && options.lines).then(|| Shortcut::new(tree::without_word_edges(hir.clone())));
         let may_lower = options.ignore_case && options.lines && !is_slow;
         let lower_case = may_lower.then(|| tree::for_lower_case(&hir)).flatten().map(Shortcut::new);
         let longest = !matches!(options.syntax, Syntax::Perl | Syntax::Rust);
-        let engine = match backtracking {
-            Some(source) => Engine::Backtracking(Box::new(perl::compile(&source, options, unicode, longest)?)),
-            None => engine_for(hir, longest)?,
+        let engine = match fit {
+            Fit::Exact => engine_for(hir, longest)?,
+            Fit::Framed(reach) => Engine::Framed(Box::new(Automaton::new(hir, longest)?), reach),
+            Fit::Loose => Engine::Backtracking(Box::new(perl::compile(&source, options, unicode, longest)?)),
         };
-        Ok(Form { group_names: engine.group_names(), engine, spells_newline, filter, lower_case })
+        Ok(Form { group_names: engine.group_names(), engine, is_unicode: unicode, spells_newline, filter, lower_case })
     }
+}
+
+/// A pattern for an automaton that finds just the lines that these patterns match, if there is one.
+pub fn for_lines(patterns: &[Vec<u8>], options: Options, unicode: bool) -> Option<Hir> {
+    let parsed = parse(patterns, options, unicode).ok().filter(|parsed| parsed.fit != Fit::Loose)?;
+    Some(tree::within_lines(parsed.hir, options.crlf))
 }
 
 fn is_plain(pattern: &[u8], options: Options) -> bool {
@@ -96,22 +112,22 @@ fn engine_for(hir: Hir, longest: bool) -> Result<Engine> {
 pub fn parse(patterns: &[Vec<u8>], options: Options, unicode: bool) -> Result<Parsed> {
     if !options.ignore_case && patterns.iter().all(|pattern| is_plain(pattern, options)) {
         let hir = Hir::alternation(patterns.iter().map(|pattern| Hir::literal(pattern.as_slice())).collect());
-        return Ok(Parsed { hir: with_extent(hir, options, unicode), backtracking: None });
+        return Ok(Parsed { hir: with_extent(hir, options, unicode), fit: Fit::Exact, source: String::new() });
     }
     let (source, may_backtrack) = translate(patterns, options, unicode)?;
     let flags = flags(options);
-    let (hir, is_exact) = if may_backtrack {
+    let (hir, fit) = if may_backtrack {
         perl::approximate(&format!("{flags}{source}"), options, unicode)?
     } else {
-        (parse_rust(&format!("{flags}{source}"), unicode)?, true)
+        (parse_rust(&format!("{flags}{source}"), unicode)?, Fit::Exact)
     };
-    let backtracking = (!is_exact).then(|| match options.extent {
+    let source = match options.extent {
         Extent::Any => format!("{flags}{source}"),
         Extent::Word => format!(r"{flags}(?<!\w)(?:{source})(?!\w)"),
         Extent::Whole => format!("{flags}^(?:{source})$"),
-    });
+    };
     // `\K` and look-around make the approximation cover other text than the match, so its edges prove nothing.
-    Ok(Parsed { hir: if is_exact { with_extent(hir, options, unicode) } else { hir }, backtracking })
+    Ok(Parsed { hir: if fit == Fit::Exact { with_extent(hir, options, unicode) } else { hir }, fit, source })
 }
 
 /// Joins the patterns in the syntax that the engines read, and says whether they may need backtracking.

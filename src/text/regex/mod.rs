@@ -6,10 +6,12 @@
 mod cache;
 mod engine;
 mod form;
+mod lines;
 mod needs;
 mod perl;
 mod posix;
 mod scan;
+mod table;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -20,6 +22,7 @@ use std::sync::{Arc, OnceLock};
 use crate::error::Result;
 use crate::text::needs::Needs;
 use form::Form;
+use lines::Pace;
 pub use posix::sed_escape;
 pub use scan::{Captures, Scan};
 
@@ -62,7 +65,7 @@ pub struct Options {
     pub multiline: bool,
     /// `.` matches a newline in Perl and Rust syntax. In POSIX syntax it does unless `multiline` is set.
     pub dot_all: bool,
-    /// The text is a run of lines and no match crosses a newline, which [`Scan::find_line`] relies on.
+    /// The text is a run of lines and no match crosses a newline, which [`Regex::matching_lines`] relies on.
     pub lines: bool,
     /// `$` also matches before `\r\n`.
     pub crlf: bool,
@@ -91,6 +94,7 @@ pub struct Regex {
     /// Right for ASCII text, and for all text when `unicode` is `None`.
     first: Form,
     unicode: Option<OnceLock<Result<Form>>>,
+    pace: Pace,
 }
 
 impl Regex {
@@ -106,7 +110,8 @@ impl Regex {
             match Form::build(&patterns, options, false) {
                 Ok(first) => {
                     let differs = !options.bytes && forms_may_differ(&patterns, options);
-                    return Ok(Regex { patterns, options, first, unicode: differs.then(OnceLock::new) });
+                    let unicode = differs.then(OnceLock::new);
+                    return Ok(Regex { patterns, options, first, unicode, pace: Pace::default() });
                 }
                 Err(error) if options.bytes => return Err(error),
                 // `\p{L}` and its like have no byte form.
@@ -114,20 +119,23 @@ impl Regex {
             }
         }
         let first = Form::build(&patterns, options, true)?;
-        Ok(Regex { patterns, options, first, unicode: None })
+        Ok(Regex { patterns, options, first, unicode: None, pace: Pace::default() })
     }
 
     /// Starts searching one text. Use this to find several matches in it.
     #[inline]
     pub fn scan<'a>(&'a self, text: &'a [u8]) -> Result<Scan<'a>> {
-        let form = match &self.unicode {
+        Ok(Scan::new(self, self.form_for(text)?, text))
+    }
+
+    #[inline]
+    fn form_for(&self, text: &[u8]) -> Result<&Form> {
+        match &self.unicode {
             Some(unicode) if !text.is_ascii() => {
-                let form = unicode.get_or_init(|| Form::build(&self.patterns, self.options, true));
-                form.as_ref().map_err(Clone::clone)?
+                unicode.get_or_init(|| Form::build(&self.patterns, self.options, true)).as_ref().map_err(Clone::clone)
             }
-            _ => &self.first,
-        };
-        Ok(Scan::new(self, form, text))
+            _ => Ok(&self.first),
+        }
     }
 
     /// Whether the text holds a match. Like every search, it fails if backtracking passes its limit.

@@ -8,7 +8,7 @@ use fancy_regex::{Assertion, BytesMode, Expr, LookAround, RegexBuilder};
 use regex_syntax::hir::{Capture, Dot, Hir, Look, Repetition};
 
 use super::form::parse_rust;
-use super::{Options, posix};
+use super::{Extent, Options, posix};
 use crate::error::{Error, Result};
 
 /// Steps back in one search: about a tenth of a second, which is also how long a cancel may have to wait.
@@ -128,35 +128,80 @@ pub fn run_error(_: fancy_regex::Error) -> Error {
     ))
 }
 
-/// A pattern for an automaton that matches wherever the source does, and whether it matches only there.
-pub fn approximate(source: &str, options: Options, unicode: bool) -> Result<(Hir, bool)> {
+/// How the matches of an automaton stand to those of the pattern that it was made from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fit {
+    Exact,
+    /// Its first group is the match, and the rest is what the pattern looks at on either side. A search must start
+    /// this many bytes early.
+    Framed(usize),
+    /// It matches in more places.
+    Loose,
+}
+
+/// A pattern for an automaton that matches wherever the source does.
+pub fn approximate(source: &str, options: Options, unicode: bool) -> Result<(Hir, Fit)> {
     let tree = Expr::parse_tree_with_flags(source, if unicode { FLAG_UNICODE } else { 0 }).map_err(syntax_error)?;
-    let mut lowering = Lowering {
+    let start = Lowering {
         unicode,
         unicode_words: unicode && !options.ascii_classes,
         names: tree.named_groups.iter().filter_map(|(name, groups)| Some((*groups.first()?, name.clone()))).collect(),
         groups: 0,
+        added_groups: 0,
         is_exact: true,
     };
+    let mut lowering = start.clone();
     let hir = lowering.lower(&tree.expr)?;
-    // A pattern that is only a look-behind and what follows it would lose its best literal, so that is kept.
-    if let Expr::Concat(parts) = &tree.expr
-        && let Some(Expr::LookAround(behind, LookAround::LookBehind)) = parts.first()
-    {
-        return Ok((Hir::concat(vec![lowering.lower(behind)?, hir]), false));
+    match &tree.expr {
+        _ if lowering.is_exact => Ok((hir, Fit::Exact)),
+        Expr::Concat(parts)
+            if options.extent == Extent::Any
+                && let Some(framed) = start.frame(parts)? =>
+        {
+            Ok(framed)
+        }
+        // A pattern that is only a look-behind and what follows it would lose its best literal, so that is kept.
+        Expr::Concat(parts) if let Some(Expr::LookAround(behind, LookAround::LookBehind)) = parts.first() => {
+            Ok((Hir::concat(vec![lowering.lower(behind)?, hir]), Fit::Loose))
+        }
+        _ => Ok((hir, Fit::Loose)),
     }
-    Ok((hir, lowering.is_exact))
 }
 
+#[derive(Clone)]
 struct Lowering {
     unicode: bool,
     unicode_words: bool,
     names: Vec<(usize, String)>,
     groups: u32,
+    /// Groups of our own, which come before the pattern's.
+    added_groups: u32,
     is_exact: bool,
 }
 
 impl Lowering {
+    /// Lowers `(?<=A)B(?=C)` or `A\KB(?=C)`, with either end missing, to `A(B)C`. That is how `grep -oP` is mostly used.
+    fn frame(mut self, parts: &[Expr]) -> Result<Option<(Hir, Fit)>> {
+        let (parts, after) = match parts {
+            [rest @ .., Expr::LookAround(ahead, LookAround::LookAhead)] => (rest, &**ahead),
+            _ => (parts, &Expr::Empty),
+        };
+        let (before, parts, reach) = match (parts, parts.iter().position(|part| matches!(part, Expr::KeepOut))) {
+            (_, Some(at)) => (Hir::concat(self.lower_all(&parts[..at])?), &parts[at + 1..], Some(0)),
+            ([Expr::LookAround(behind, LookAround::LookBehind), rest @ ..], None) => {
+                let behind = self.lower(behind)?;
+                let (least, most) = (behind.properties().minimum_len(), behind.properties().maximum_len());
+                (behind, rest, least.filter(|_| least == most))
+            }
+            _ => (Hir::empty(), parts, Some(0)),
+        };
+        let Some(reach) = reach.filter(|_| self.groups == 0) else { return Ok(None) };
+        self.added_groups = 1;
+        let inside = Hir::capture(Capture { index: 1, name: None, sub: Box::new(Hir::concat(self.lower_all(parts)?)) });
+        let hir = Hir::concat(vec![before, inside, self.lower(after)?]);
+        Ok(self.is_exact.then_some((hir, Fit::Framed(reach))))
+    }
+
     fn lower(&mut self, expr: &Expr) -> Result<Hir> {
         Ok(match expr {
             Expr::Empty => Hir::empty(),
@@ -170,8 +215,8 @@ impl Lowering {
             Expr::Alt(branches) => Hir::alternation(self.lower_all(branches)?),
             Expr::Group(inner) => {
                 self.groups += 1;
-                let index = self.groups;
-                let name = self.names.iter().find(|(group, _)| *group == index as usize);
+                let index = self.groups + self.added_groups;
+                let name = self.names.iter().find(|(group, _)| *group == self.groups as usize);
                 let name = name.map(|(_, name)| name.as_str().into());
                 Hir::capture(Capture { index, name, sub: Box::new(self.lower(inner)?) })
             }

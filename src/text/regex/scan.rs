@@ -1,21 +1,16 @@
 //! Searching one text, once or match after match.
 
-use std::cell::OnceCell;
 use std::ops::Range;
 
-use memchr::{memchr, memrchr};
-use regex_automata::Input;
+use memchr::memchr;
 use regex_automata::util::primitives::NonMaxUsize;
 use smallvec::SmallVec;
 
 use super::Regex;
 use super::engine::{Engine, Slot};
-use super::form::{Form, Shortcut};
+use super::form::Form;
 use super::perl::run_error;
 use crate::error::Result;
-
-/// The lengths of text that are worth copying in lower case: a shorter one does not repay a second compilation.
-const WORTH_LOWERING: Range<usize> = 2048..4 << 20;
 
 /// Where each group of a match lies. Group 0 is the whole match.
 #[derive(Clone, Debug, Default)]
@@ -49,19 +44,18 @@ pub struct Scan<'a> {
     text: &'a [u8],
     /// Where the latest match of `next_match` or `next_captures` ended.
     last_end: Option<usize>,
-    lower_case: OnceCell<Vec<u8>>,
 }
 
 impl<'a> Scan<'a> {
     #[inline]
     pub(super) fn new(regex: &'a Regex, form: &'a Form, text: &'a [u8]) -> Scan<'a> {
-        Scan { regex, form, text, last_end: None, lower_case: OnceCell::new() }
+        Scan { regex, form, text, last_end: None }
     }
 
     #[inline]
     pub fn is_match(&self) -> Result<bool> {
         match &self.form.engine {
-            Engine::Automaton(automaton) => Ok(automaton.first.is_match(self.text)),
+            Engine::Automaton(automaton) | Engine::Framed(automaton, _) => Ok(automaton.first.is_match(self.text)),
             Engine::Backtracking(regex) => regex.is_match(self.text).map_err(run_error),
             _ => Ok(self.find_at(0)?.is_some()),
         }
@@ -75,6 +69,7 @@ impl<'a> Scan<'a> {
             Engine::Literal(finder) => finder.find(rest).map(|at| start + at..start + at + finder.needle().len()),
             Engine::Run(run) => run.find(self.text, start),
             Engine::Automaton(automaton) => automaton.find(self.text, start)?,
+            Engine::Framed(..) => self.captures_at(start, &mut Captures::default())?,
             Engine::WholeLines(lines) => self.lines_from(start).find(|line| lines.contains(&self.text[line.clone()])),
             Engine::Backtracking(regex) => {
                 regex.find_from_pos(self.text, start).map_err(run_error)?.map(|found| found.start()..found.end())
@@ -92,6 +87,13 @@ impl<'a> Scan<'a> {
                 if !automaton.captures(self.text, start, &mut captures.slots)? {
                     return Ok(None);
                 }
+            }
+            Engine::Framed(automaton, reach) => {
+                captures.slots.extend([None, None]);
+                if !automaton.captures(self.text, start.saturating_sub(*reach), &mut captures.slots)? {
+                    return Ok(None);
+                }
+                captures.slots.drain(..2);
             }
             Engine::Backtracking(regex) => {
                 let groups = regex.captures_from_pos(self.text, start).map_err(run_error)?;
@@ -136,47 +138,6 @@ impl<'a> Scan<'a> {
         Ok(found)
     }
 
-    /// A place in the first line with a match, from the line that begins at `start`. The newline counts as part of
-    /// its line. The regex must have [`super::Options::lines`] set.
-    #[inline]
-    pub fn find_line(&self, start: usize) -> Result<Option<usize>> {
-        let found = match (&self.form.engine, self.form.filter.as_ref().and_then(Shortcut::get)) {
-            (Engine::Backtracking(_), filter) | (_, filter @ Some(_)) => return self.check_lines(start, filter),
-            (Engine::Automaton(automaton), None) => {
-                let shortcut = self.form.lower_case.as_ref().filter(|_| WORTH_LOWERING.contains(&self.text.len()));
-                match shortcut.and_then(Shortcut::get) {
-                    Some(quick) => {
-                        earliest_end(quick, self.lower_case.get_or_init(|| self.text.to_ascii_lowercase()), start)
-                    }
-                    None => earliest_end(&automaton.first, self.text, start),
-                }
-            }
-            _ => self.find_at(start)?.map(|found| found.end),
-        };
-        Ok(found.filter(|&at| self.is_in_a_line(at)))
-    }
-
-    /// An empty match after the last newline is in no line.
-    #[inline]
-    fn is_in_a_line(&self, at: usize) -> bool {
-        at < self.text.len() || self.text.last().is_some_and(|&last| last != b'\n')
-    }
-
-    /// Runs a slow engine on each line that the filter lets through.
-    fn check_lines(&self, mut start: usize, filter: Option<&regex_automata::meta::Regex>) -> Result<Option<usize>> {
-        while start < self.text.len() {
-            let candidate = filter.map_or(Some(start), |filter| earliest_end(filter, self.text, start));
-            let Some(at) = candidate.filter(|&at| self.is_in_a_line(at)) else { break };
-            let line_start = memrchr(b'\n', &self.text[start..at]).map_or(start, |newline| start + newline + 1);
-            let line_end = self.line_end(at);
-            if self.regex.is_match(&self.text[line_start..line_end])? {
-                return Ok(Some(line_end));
-            }
-            start = line_end + 1;
-        }
-        Ok(None)
-    }
-
     fn line_end(&self, at: usize) -> usize {
         memchr(b'\n', &self.text[at..]).map_or(self.text.len(), |newline| at + newline)
     }
@@ -187,9 +148,4 @@ impl<'a> Scan<'a> {
         let first = if start == 0 || self.text[start - 1] == b'\n' { start } else { self.line_end(start) + 1 };
         std::iter::successors(line_at(first), move |line| line_at(line.end + 1))
     }
-}
-
-#[inline]
-fn earliest_end(automaton: &regex_automata::meta::Regex, text: &[u8], start: usize) -> Option<usize> {
-    automaton.search_half(&Input::new(text).range(start..).earliest(true)).map(|end| end.offset())
 }

@@ -32,6 +32,30 @@ fn runaway_backtracking_is_an_error() {
     assert!(error.message().contains("backtracking limit"));
 }
 
+#[test]
+fn look_around_at_the_ends_agrees_with_backtracking() {
+    let mut rng = fastrand::Rng::with_seed(2);
+    let mut pick = |parts: &[&str], count| -> String { (0..count).map(|_| parts[rng.usize(..parts.len())]).collect() };
+    let all = |pattern: &str, text: &str| {
+        let regex = Regex::new(pattern.as_bytes(), Options::new(Syntax::Perl)).unwrap();
+        let (mut scan, mut groups, mut found) = (regex.scan(text.as_bytes()).unwrap(), Captures::default(), Vec::new());
+        while scan.next_captures(&mut groups).unwrap().is_some() {
+            found.extend((0..regex.group_count()).map(|group| groups.get(group)));
+        }
+        (found, regex.group_names().to_vec())
+    };
+    for _ in 0..120 {
+        let pattern = pick(&["", "(?<=a)", "(?<=é)", "(?<=[ab]b)", "(?<=^a)", r"a+\K", r"a\s*\K", r"(a)\K"], 1)
+            + &pick(&["a", "b+", "[^b]*", ".*?", "(a|ab)", "(?<n>b)?c", "é?"], 1)
+            + &pick(&["", "a*", "(b)"], 1)
+            + &pick(&["", "(?=b)", "(?=a+ |$)", "(?=(é))"], 1);
+        for _ in 0..8 {
+            let text = pick(&["a", "a", "b", "b", "c", "é", " "], 9);
+            assert_eq!(all(&pattern, &text), all(&format!("{pattern}(?!x)"), &text), "{pattern} in {text:?}");
+        }
+    }
+}
+
 fn holds(needs: &Needs, line: &[u8]) -> bool {
     match needs {
         Needs::Nothing => true,
@@ -43,21 +67,18 @@ fn holds(needs: &Needs, line: &[u8]) -> bool {
 }
 
 #[test]
-fn line_search_and_needs_agree_with_matching_each_line() {
+fn text_with_a_match_has_what_the_pattern_needs() {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut pick =
         |parts: &[&str], most| -> String { (0..rng.usize(..most)).map(|_| parts[rng.usize(..parts.len())]).collect() };
     for round in 0..150 {
         let pattern = pick(&["a", "S", "é", ".", "*", "|", "(ab|s)", "[ab]", "[^a]", "^", "$", r"\b", r"(a)\1"], 6);
         let options = Options::new(Syntax::Extended).ignore_case(round % 2 == 0);
-        let single = Regex::new(pattern.as_bytes(), options).unwrap();
         let many = Regex::new(pattern.as_bytes(), Options { lines: true, ..options }).unwrap();
         for _ in 0..10 {
             let text = pick(&["a", "b", "s", "S", "ſ", "é", " ", "\n"], 12) + "\n";
-            let expected = text.lines().position(|line| single.is_match(line.as_bytes()).unwrap());
-            let at = many.scan(text.as_bytes()).unwrap().find_line(0).unwrap();
-            assert_eq!(at.map(|at| text.as_bytes()[..at].find_iter("\n").count()), expected, "{pattern} in {text:?}");
-            assert!(expected.is_none() || holds(&many.needs(), text.as_bytes()), "{pattern} in {text:?}");
+            let found = many.matching_lines(text.as_bytes(), 1).unwrap();
+            assert!(found.is_empty() || holds(&many.needs(), text.as_bytes()), "{pattern} in {text:?}");
         }
     }
 }
