@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 
 use super::{Args, Command, Launch, Opt, Process, Shell, Status, System};
 use crate::error::{Code, Error, Result};
-use crate::stream::{Fd, FdKind, Input, Output, Task};
+use crate::stream::{Fd, FdKind, Handle, Input, Output, Task, pipe, spawn};
 use crate::text::{quote, time};
 use crate::vfs::Fs;
 
@@ -43,10 +43,21 @@ impl<'a> Context<'a> {
     pub fn for_each_input(
         &mut self,
         operands: &[&[u8]],
+        each: impl FnMut(&mut Context<'a>, &[u8], &mut Input) -> Result<()>,
+    ) -> Result<Status> {
+        self.for_each_opened(operands, |error, name| error.about(quote::gnu_if_needed(name)), each)
+    }
+
+    /// The same, where `reword` says what to make of a failure to open an operand.
+    pub fn for_each_opened(
+        &mut self,
+        operands: &[&[u8]],
+        reword: fn(Error, &[u8]) -> Error,
         mut each: impl FnMut(&mut Context<'a>, &[u8], &mut Input) -> Result<()>,
     ) -> Result<Status> {
         for &operand in if operands.is_empty() { STDIN } else { operands } {
-            let done = self.open(operand).and_then(|mut input| each(self, operand, &mut input));
+            let opened = self.open(operand).map_err(|error| reword(error, operand));
+            let done = opened.and_then(|mut input| each(self, operand, &mut input));
             match done {
                 // Every later file would fail in the same way.
                 Err(error) if error.code() == Code::NoSpace => return Err(error.about("write error")),
@@ -158,6 +169,26 @@ impl<'a> Context<'a> {
     pub fn prepare(&mut self, launch: Launch) -> Result<Process> {
         self.out.flush()?;
         self.shell.prepare(launch)
+    }
+
+    /// Starts a line of shell with some more variables, and returns it with a writer on its standard input.
+    pub fn pipe_to<const N: usize>(
+        &mut self,
+        script: &[u8],
+        variables: [(&str, BString); N],
+    ) -> Result<(Handle<Status>, Output)> {
+        let ((reader, writer), mut launch, mut environment) = (pipe(), self.launch_script(script), self.environment());
+        environment.retain(|(name, _)| variables.iter().all(|(new, _)| name != new));
+        environment.extend(variables.map(|(name, value)| (name.into(), value)));
+        launch.environment = Some(environment);
+        launch.fs.fds.set(0, Some(reader));
+        Ok((spawn(self.prepare(launch)?)?, writer.output()))
+    }
+
+    /// A name in the quotes that GNU's messages have in this locale.
+    pub fn quote(&self, name: &[u8]) -> String {
+        let name = quote::harmless(name);
+        if self.chars_are_bytes() { format!("'{name}'") } else { format!("‘{name}’") }
     }
 
     /// Runs a program to its end.

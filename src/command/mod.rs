@@ -157,7 +157,8 @@ impl Command {
         if args.has(&option::HELP) {
             cx.out.write(self.help().as_bytes())?;
         } else if args.has(&option::VERSION) {
-            writeln!(cx.out, "{} (grasp) {}", self.name, env!("CARGO_PKG_VERSION"))?;
+            // Scripts look for "GNU" here to choose between GNU's options and BSD's.
+            writeln!(cx.out, "{} (grasp, in the manner of GNU) {}", self.name, env!("CARGO_PKG_VERSION"))?;
         } else {
             return match &self.run {
                 Run::Builtin(run) => run(cx, &args),

@@ -1,5 +1,6 @@
 //! Open files and the table that numbers them. Clones of a descriptor share one position, as after `dup`.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -7,7 +8,7 @@ use bstr::{BStr, BString, ByteSlice};
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 
-use super::{Content, Input, Limit, Output, POLL, Sink, Source, check, lock};
+use super::{Content, Input, Limit, Output, POLL, ReadAt, Sink, Source, check, lock};
 use crate::error::{Code, Result};
 
 /// What is behind a descriptor, as far as commands care.
@@ -34,6 +35,7 @@ struct Open {
     sink: Option<Mutex<Box<dyn Sink>>>,
     /// Whether dropping it closes the sink. A replacement is abandoned instead.
     close_on_drop: bool,
+    kept: Mutex<Option<Arc<dyn Any + Send + Sync>>>,
 }
 
 /// The reading side, with what the last reader fetched and did not use.
@@ -55,6 +57,7 @@ impl Fd {
             reading: reading.map(Mutex::new),
             sink: sink.map(Mutex::new),
             close_on_drop: true,
+            kept: Mutex::default(),
         }))
     }
 
@@ -70,8 +73,8 @@ impl Fd {
 
     /// A descriptor whose writes take effect only if [`Fd::close`] is called.
     pub fn replacing(sink: Box<dyn Sink>, path: BString) -> Fd {
-        let sink = Some(Mutex::new(sink));
-        Fd(Arc::new(Open { kind: FdKind::File, path: Some(path), reading: None, sink, close_on_drop: false }))
+        let (sink, kept) = (Some(Mutex::new(sink)), Mutex::default());
+        Fd(Arc::new(Open { kind: FdKind::File, path: Some(path), reading: None, sink, close_on_drop: false, kept }))
     }
 
     /// Reads these bytes, as a here-document does.
@@ -102,6 +105,19 @@ impl Fd {
     /// Whether another descriptor is open on the same thing, as after `dup`.
     pub fn is_shared(&self) -> bool {
         Arc::strong_count(&self.0) > 1
+    }
+
+    /// Keeps `value` alive until the file is closed, in place of what it kept before.
+    pub fn keep(&self, value: Option<Arc<dyn Any + Send + Sync>>) {
+        *self.0.kept.lock() = value;
+    }
+
+    /// The file that it reads, if that can be read anywhere.
+    pub fn file(&self) -> Option<Arc<dyn ReadAt>> {
+        match &self.0.reading.as_ref()?.lock().content {
+            Content::Ranges(file) => Some(Arc::clone(file)),
+            Content::Stream(_) => None,
+        }
     }
 
     /// Whether it can be read.

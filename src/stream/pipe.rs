@@ -18,6 +18,11 @@ const BUSY_CAPACITY: usize = 1024 * 1024;
 /// `pipefail`. Our readers are quicker than that, and so writes that would have fitted succeed for a moment more.
 const GRACE: Duration = Duration::from_millis(40);
 
+/// The outcome of a write, where it is no failure that the reader has gone.
+pub fn unless_unread(written: Result<()>) -> Result<()> {
+    written.or_else(|error| if error.code() == Code::BrokenPipe { Ok(()) } else { Err(error) })
+}
+
 /// Makes a pipe, and returns its reading end and its writing end.
 pub fn pipe() -> (Fd, Fd) {
     let pipe = Arc::new(Pipe::default());

@@ -105,3 +105,9 @@ fn next_job(me: &Arc<SyncSender<Job>>, jobs: &Receiver<Job>) -> Option<Job> {
         }
     }
 }
+
+/// The processor time of the whole program, since stages and jobs are its threads.
+pub fn processor_time() -> std::time::Duration {
+    let time = rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime);
+    time.try_into().unwrap_or_default()
+}

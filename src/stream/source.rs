@@ -19,6 +19,11 @@ pub trait ReadAt: Send + Sync {
         false
     }
 
+    /// Takes a lock that other programs see, until this is dropped. Returns false if one of theirs is in the way.
+    fn try_lock(&self, _is_shared: bool) -> Result<bool> {
+        Ok(true)
+    }
+
     /// Appends all of `range`, or as much of it as the file has.
     fn read_range(&self, buffer: &mut Vec<u8>, mut range: Range<u64>) -> Result<()> {
         while !range.is_empty() {

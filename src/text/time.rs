@@ -1,5 +1,7 @@
 //! Time zones, `strftime` and GNU's date phrases, shared by every command that shows or takes a time.
 
+use std::borrow::Cow;
+
 use bstr::ByteSlice;
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::tz::TimeZone;
@@ -22,8 +24,29 @@ pub fn zone(tz: Option<&[u8]>) -> TimeZone {
 /// Appends `time` in a `strftime` format, with GNU's flags and `%N`.
 pub fn format(out: &mut Vec<u8>, format: &[u8], time: &ZonedDateTime) -> Result<()> {
     let config = Config::new().custom(PosixCustom::new()).lenient(true);
-    let written = BrokenDownTime::from(time).format_with_config(&config, format, out);
+    let written = BrokenDownTime::from(time).format_with_config(&config, &*as_in_c(format), out);
     written.map_err(|error| Error::invalid(error.to_string()))
+}
+
+/// Makes plain text of the conversions that jiff has and C has not, and drops the modifiers that change nothing in
+/// the C locale.
+fn as_in_c(format: &[u8]) -> Cow<'_, [u8]> {
+    if format.find_byteset(b"fQ.EO").is_none() {
+        return format.into();
+    }
+    let (mut plain, mut rest) = (Vec::new(), format);
+    while let Some((text, after)) = rest.split_once_str("%") {
+        let flags;
+        (flags, rest) = after.split_at(after.iter().take_while(|byte| b"_-^#:0123456789".contains(byte)).count());
+        let (start, conversion, used): (&[u8], &[u8], _) = match rest {
+            [b'f' | b'Q' | b'.', ..] => (b"%%", &rest[..1], 1),
+            [b'E' | b'O', letter, ..] if b"bBcCdehHImMSuUVwWxXyY".contains(letter) => (b"%", &rest[1..2], 2),
+            _ => (b"%", &rest[..rest.len().min(1)], rest.len().min(1)),
+        };
+        plain.extend([text, start, flags, conversion].concat());
+        rest = &rest[used..];
+    }
+    [&plain, rest].concat().into()
 }
 
 /// Reads a date as `date -d` does, relative to `now` and in its zone.

@@ -16,6 +16,7 @@ mod graph;
 mod history;
 mod index;
 mod lazy;
+pub mod locks;
 pub mod meta;
 mod metadata;
 mod mount;

@@ -7,6 +7,7 @@ use parking_lot::RwLock;
 
 use super::agents::AGENTS_ROOT;
 use super::fifo::Fifos;
+use super::locks::Locks;
 use super::meta::META_ROOT;
 use super::{Entry, Kind, Metadata, Mode, Mount, Place, Provider, path};
 use crate::error::{Code, Error, Result};
@@ -21,6 +22,8 @@ pub struct Tree {
     /// Serves what no mount does.
     bare_root: Arc<Mount>,
     pub(super) fifos: Fifos,
+    /// What `flock` has taken.
+    pub locks: Locks,
 }
 
 impl Tree {
@@ -29,6 +32,7 @@ impl Tree {
         let tree = Tree {
             mounts: RwLock::default(),
             fifos: Fifos::default(),
+            locks: Locks::default(),
             bare_root: Arc::new(Mount::new("/", Arc::new(BareRoot))),
         };
         mounts.into_iter().for_each(|mount| tree.mount(mount));

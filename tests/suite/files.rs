@@ -55,3 +55,38 @@ fn yq_keeps_comments_or_refuses() {
     sandbox.script(&["/d:d"], "yq -i '.host = 3' a.yaml").fails_with("comments");
     assert_eq!(sandbox.read("d/a.yaml"), "# top\r\nport: 2 # why\r\n");
 }
+
+#[test]
+fn an_archive_that_expands_without_end_is_stopped() {
+    let mut header = Header::new_gnu();
+    header.set_path("endless").unwrap();
+    header.set_size(1 << 50);
+    header.set_mode(0o644);
+    header.set_cksum();
+    let sandbox = Sandbox::new();
+    sandbox.write("d/header", header.as_bytes());
+    let script = "echo old > endless; cat /d/header /dev/zero | zstd -1 | tar x; echo $?; cat endless
+                  head -c 3M /dev/zero | gzip > z.gz; gunzip z.gz; echo $?; ls";
+    let run = sandbox.script(&["/m:memfs", "/d:d", "--max-memfs=1000000"], script);
+    assert_eq!(run.stdout, "2\nold\n1\nendless\nz.gz\n", "{}", run.stderr);
+    assert!(run.stderr.to_string().contains("No space left on device"));
+}
+
+#[test]
+fn a_lock_on_a_host_file_is_shared_with_other_programs() {
+    let sandbox = Sandbox::new();
+    sandbox.write("d/lock", "");
+    let theirs = std::fs::File::open(sandbox.path("d/lock")).unwrap();
+    theirs.lock_shared().unwrap();
+    let script = "flock -n lock echo alone; (flock -sn 9 && echo shared) 9< lock";
+    assert_eq!(sandbox.script(&["/d:d"], script).ok(), "shared\n");
+    theirs.unlock().unwrap();
+    assert_eq!(sandbox.script(&["/d:d"], script).ok(), "alone\nshared\n");
+}
+
+#[test]
+fn awk_reads_quoted_csv() {
+    let text = "a,\"b, \"\"c\"\"\",\r\n\"two\nlines\",x\n";
+    let script = "awk --csv '{ print NF, $1 \"|\" $2, split($0, parts) }'";
+    assert_eq!(Sandbox::new().run_with_input(&["-c", script], text).ok(), "3 a|b, \"c\" 3\n2 two\nlines|x 2\n");
+}

@@ -10,11 +10,12 @@ use zip::result::ZipError;
 use zip::{CompressionMethod, ZipArchive};
 
 use super::unpack::{Attributes, Unpacker, pump};
+use super::zip_listing::{self, Row, Style};
 use crate::command::{Args, Command, Context, Opt, Parsing, Status, options};
 use crate::commands::files::describe::write_escaped;
 use crate::error::{Error, Result};
 use crate::stream::{Fd, ReadAt, check};
-use crate::text::glob::Pattern;
+use crate::text::glob::{self, Pattern};
 use crate::vfs::path;
 
 pub const UNZIP: Command = Command::new("unzip", "list or unpack a zip archive", run)
@@ -22,11 +23,21 @@ pub const UNZIP: Command = Command::new("unzip", "list or unpack a zip archive",
     .options(OPTIONS)
     .parsing(Parsing::Raw)
     .failure(2);
+pub const ZIPINFO: Command = Command::new("zipinfo", "list a zip archive in detail", run)
+    .operands("ARCHIVE [PATTERN]...")
+    .options(&[NAMES, IGNORE_CASE, EXCLUDE])
+    .parsing(Parsing::Raw)
+    .failure(2);
 
 options! {
     LIST = Opt::flag('l', "", "list the members");
-    INFO = Opt::flag('Z', "", "with -1, list only their names");
-    NAMES = Opt::flag('1', "", "see -Z");
+    VERBOSE = Opt::flag('v', "", "list them with their compressed sizes");
+    INFO = Opt::flag('Z', "", "list them as zipinfo does");
+    NAMES = Opt::flag('1', "", "list only their names, as zipinfo");
+    IGNORE_CASE = Opt::flag('C', "", "match patterns in any case");
+    SHOW = Opt::flag('c', "", "print the members' names and contents");
+    UPDATE = Opt::flag('u', "", "pass over files that are no older than their members");
+    FRESHEN = Opt::flag('f', "", "the same, and make no new files");
     TEST = Opt::flag('t', "", "only check the data");
     PIPE = Opt::flag('p', "", "print the members' contents");
     FOLDER = Opt::value('d', "", "FOLDER", "unpack into FOLDER");
@@ -47,7 +58,7 @@ pub struct Cursor {
     length: u64,
 }
 
-type Member<'a> = ZipFile<'a, BufReader<Cursor>>;
+pub type Member<'a> = ZipFile<'a, BufReader<Cursor>>;
 
 impl Read for Cursor {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
@@ -105,7 +116,7 @@ pub fn split_lists<const N: usize>(words: &[&[u8]], options: [&Opt; N]) -> (Vec<
 
 fn run(cx: &mut Context, raw: &Args) -> Result<Status> {
     let (fs, (words, [excluded])) = (cx.fs, split_lists(raw.operands(), [&EXCLUDE]));
-    let args = Args::parse(OPTIONS, Parsing::Anywhere, &words)?;
+    let args = Args::parse(cx.command.options, Parsing::Anywhere, &words)?;
     let (typed, patterns) = (args.operands_between(1, usize::MAX)?[0], &args.operands()[1..]);
     let name: BString = [
         typed,
@@ -114,7 +125,8 @@ fn run(cx: &mut Context, raw: &Args) -> Result<Status> {
     .concat()
     .into();
     let Some(mut archive) = cx.ok(open_archive(cx, &name))? else { return Ok(UNREADABLE) };
-    let mut wanted: Vec<_> = patterns.iter().map(|pattern| (Pattern::new(pattern), false)).collect();
+    let matching = glob::Options { ignore_case: args.has(&IGNORE_CASE), ..glob::Options::default() };
+    let mut wanted: Vec<_> = patterns.iter().map(|pattern| (Pattern::with(pattern, matching), false)).collect();
     let mut chosen = Vec::new();
     for (index, name) in archive.file_names_raw().enumerate() {
         let hits =
@@ -124,20 +136,31 @@ fn run(cx: &mut Context, raw: &Args) -> Result<Status> {
                 .then_some(index),
         );
     }
-    if args.last_of(&[QUIET, PIPE, INFO]).is_none() {
+    let style = match args.has(&INFO) || cx.command.name == ZIPINFO.name {
+        true => Some(if args.has(&NAMES) { Style::Names } else { Style::Info }),
+        false if args.has(&VERBOSE) => Some(Style::Verbose),
+        false => args.has(&LIST).then_some(Style::Short),
+    };
+    let has_frame = match style {
+        Some(Style::Names) => false,
+        Some(Style::Info) => patterns.is_empty(),
+        _ => args.given().iter().filter(|given| *given.opt == QUIET).count() < 2,
+    };
+    if has_frame && args.last_of(&[QUIET, PIPE]).is_none() {
         writeln!(cx.out, "Archive:  {name}")?;
     }
     let mut status = 0;
-    if args.has(&LIST) || args.has(&INFO) {
-        list(cx, &args, &mut archive, &chosen)?;
-    } else if args.has(&PIPE) || args.has(&TEST) {
+    if let Some(style) = style {
+        if style == Style::Info && has_frame {
+            let size = fs.size(&name, &fs.stat(&name)?)?;
+            writeln!(cx.out, "Zip file size: {size} bytes, number of entries: {}", archive.len())?;
+        }
+        let rows =
+            chosen.iter().map(|&index| archive.by_index_raw(index).map(|member| Row::of(&member)).map_err(problem));
+        zip_listing::write(&mut cx.out, style, &rows.collect::<Result<Vec<_>>>()?, has_frame)?;
+    } else if args.last_of(&[PIPE, SHOW, TEST]).is_some() {
         for &index in &chosen {
-            let mut member = archive.by_index(index).map_err(problem)?;
-            let mut nowhere = Fd::null().output();
-            pump(&mut member, if args.has(&PIPE) { &mut cx.out } else { &mut nowhere })?;
-            if args.last_of(&[QUIET, PIPE]).is_none() {
-                writeln!(cx.out, "    testing: {:22}   OK", shown(member.name_raw()))?;
-            }
+            read_member(cx, &args, &mut archive.by_index(index).map_err(problem)?)?;
         }
         if args.has(&TEST) {
             writeln!(cx.out, "No errors detected in compressed data of {name}.")?;
@@ -163,41 +186,36 @@ fn run(cx: &mut Context, raw: &Args) -> Result<Status> {
     Ok(status.max(cx.status()))
 }
 
-fn shown(name: &[u8]) -> String {
+pub fn shown(name: &[u8]) -> String {
     let mut text = Vec::new();
     write_escaped(name, &mut text);
     text.into_string_lossy()
 }
 
-fn modified(member: &Member) -> Option<DateTime> {
+pub fn modified(member: &Member) -> Option<DateTime> {
     let time = member.last_modified()?;
     let [month, day, hour, minute, second] =
         [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(|part| part as i8);
     DateTime::new(time.year() as i16, month, day, hour, minute, second, 0).ok()
 }
 
-fn list(cx: &mut Context, args: &Args, archive: &mut ZipArchive<BufReader<Cursor>>, chosen: &[usize]) -> Result<()> {
-    if args.has(&INFO) && !args.has(&NAMES) {
-        return Err(Error::unsupported("-Z is supported only as -Z1"));
+fn announcement(member: &Member, label: &str) -> String {
+    let verb = if member.compression() == CompressionMethod::Stored { "extracting" } else { "inflating" };
+    format!("{verb:>11}: {label:22}  ")
+}
+
+/// Prints a member, or only checks it.
+fn read_member(cx: &mut Context, args: &Args, member: &mut Member) -> Result<()> {
+    let (name, is_quiet) = (shown(member.name_raw()), args.last_of(&[QUIET, PIPE]).is_some());
+    if args.has(&TEST) {
+        pump(member, &mut Fd::null().output())?;
+        return if is_quiet { Ok(()) } else { writeln!(cx.out, "    testing: {name:22}   OK") };
     }
-    let has_frame = !args.has(&INFO) && args.given().iter().filter(|given| *given.opt == QUIET).count() < 2;
-    if has_frame {
-        cx.out.write(b"  Length      Date    Time    Name\n---------  ---------- -----   ----\n")?;
+    if !is_quiet {
+        cx.out.line(announcement(member, &name).as_bytes())?;
     }
-    let mut total = 0u64;
-    for &index in chosen {
-        let member = archive.by_index_raw(index).map_err(problem)?;
-        total = total.saturating_add(member.size());
-        if !args.has(&INFO) {
-            write!(cx.out, "{:9}  {}   ", member.size(), modified(&member).unwrap_or_default().strftime("%F %R"))?;
-        }
-        cx.out.line(shown(member.name_raw()).as_bytes())?;
-    }
-    if has_frame {
-        let (count, plural) = (chosen.len(), if chosen.len() == 1 { "" } else { "s" });
-        writeln!(cx.out, "---------{:21}-------\n{total:9}{:21}{count} file{plural}", "", "")?;
-    }
-    Ok(())
+    pump(member, &mut cx.out)?;
+    if is_quiet { Ok(()) } else { cx.out.byte(b'\n') }
 }
 
 /// Returns 1 if a file was in the way and nothing said what to do about it.
@@ -208,7 +226,13 @@ fn extract(cx: &mut Context, args: &Args, unpacker: &mut Unpacker, member: &mut 
         return Ok(0);
     }
     let (place, label) = (unpacker.place(name)?, shown(&path::join(args.value(&FOLDER).unwrap_or_default(), name)));
-    let exists = cx.fs.lstat(&place).is_ok();
+    let time = modified(member).and_then(|time| cx.time_zone().to_timestamp(time).ok());
+    let old = cx.fs.lstat(&place).ok();
+    let exists = old.is_some();
+    let is_current = old.is_some_and(|old| time.is_none_or(|time| old.modified.as_second() >= time.as_second()));
+    if is_current && args.has(&UPDATE) || (is_current || !exists) && args.has(&FRESHEN) {
+        return Ok(0);
+    }
     match args.last_of(&[OVERWRITE, KEEP]).map(|given| given.opt.short) {
         Some('n') if exists => return Ok(0),
         None if exists && !is_folder => {
@@ -217,8 +241,7 @@ fn extract(cx: &mut Context, args: &Args, unpacker: &mut Unpacker, member: &mut 
         _ => {}
     }
     let mode = member.unix_mode().filter(|mode| mode & 0o777 != 0).unwrap_or(if is_folder { 0o755 } else { 0o644 });
-    let attributes =
-        Attributes { mode, modified: modified(member).and_then(|time| cx.time_zone().to_timestamp(time).ok()) };
+    let attributes = Attributes { mode, modified: time };
     let line = if is_folder {
         unpacker.folder(place, attributes).map(|()| format!("   creating: {label}"))?
     } else if member.is_symlink() {
@@ -228,8 +251,7 @@ fn extract(cx: &mut Context, args: &Args, unpacker: &mut Unpacker, member: &mut 
             .symlink(&place, &target, attributes)
             .map(|()| format!("    linking: {label:22}  -> {} ", shown(&target)))?
     } else {
-        let verb = if member.compression() == CompressionMethod::Stored { "extracting" } else { "inflating" };
-        unpacker.file(&place, member, attributes).map(|()| format!("{verb:>11}: {label:22}  "))?
+        unpacker.file(&place, member, attributes).map(|()| announcement(member, &label))?
     };
     if args.has(&QUIET) || (is_folder && exists) { Ok(0) } else { cx.out.line(line.as_bytes()).map(|()| 0) }
 }

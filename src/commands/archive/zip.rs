@@ -1,17 +1,19 @@
 //! `zip`: makes an archive, or changes one. The new archive takes the old one's place in one step.
 
-use std::io::{self, BufWriter, Seek};
+use std::io::{self, BufWriter, Seek, Write};
 
 use bstr::{BString, ByteSlice};
 use indexmap::IndexMap;
 use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, ZipWriter};
+use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::unpack::pump;
 use super::unzip::{open_archive, problem, split_lists};
+use super::zip_listing::saved;
 use crate::command::{Args, Command, Context, Opt, Parsing, Status, options};
 use crate::commands::files::{if_found, read_list};
 use crate::error::{Error, Result};
+use crate::stream::{Fd, Input};
 use crate::text::glob::Pattern;
 use crate::vfs::{FollowLinks, Kind, Step, WriteMode, path};
 
@@ -29,6 +31,8 @@ options! {
     LINKS = Opt::flag('y', "symlinks", "store symbolic links as links");
     DELETE = Opt::flag('d', "delete", "remove the members that match");
     UPDATE = Opt::flag('u', "update", "add or replace members (the default)");
+    SYNC = Opt::flag(Opt::LONG, "filesync", "also remove the members that have no file; also -FS");
+    TEST = Opt::flag('T', "test", "check the archive");
     MOVE = Opt::flag('m', "move", "remove files once they are stored");
     FROM_STDIN = Opt::flag('@', "names-stdin", "read names from stdin");
     NO_EXTRA = Opt::flag('X', "no-extra", "store no extra fields (the default)");
@@ -41,6 +45,7 @@ const NOTHING_TO_DO: Status = 12;
 
 fn run(cx: &mut Context, raw: &Args) -> Result<Status> {
     let (fs, (words, [excluded, included])) = (cx.fs, split_lists(raw.operands(), [&EXCLUDE, &INCLUDE]));
+    let words: Vec<BString> = words.into_iter().flat_map(with_long_names).collect();
     let args = Args::parse(OPTIONS, Parsing::Anywhere, &words)?;
     let mut archive = BString::from(args.operands_between(1, usize::MAX)?[0]);
     if archive != "-" && !path::file_name(&archive).contains(&b'.') {
@@ -55,23 +60,25 @@ fn run(cx: &mut Context, raw: &Args) -> Result<Status> {
     let sources: Vec<Step> = members.values().filter(|_| args.has(&MOVE)).cloned().collect();
     // The format is written with seeks, which not every mount allows.
     let mut writer = ZipWriter::new(BufWriter::new(cx.system().scratch_file()?));
-    let (mut log, mut old) = (String::new(), if archive == "-" { None } else { if_found(open_archive(cx, &archive))? });
+    let (mut log, mut old) = (Vec::new(), if archive == "-" { None } else { if_found(open_archive(cx, &archive))? });
     for index in 0..old.as_ref().map_or(0, |old| old.len()) {
         let Some(member) = old.as_mut().map(|old| old.by_index_raw(index)).transpose().map_err(problem)? else { break };
         let name = member.name_raw().to_str_lossy().into_owned();
         match members.shift_remove(&name) {
-            _ if matches(&doomed, &name) => log += &format!("deleting: {name}\n"),
-            Some(step) => log += &add(cx, &args, &mut writer, &name, &step).map(|()| format!("updating: {name}\n"))?,
+            Some(step) => log.push(add(cx, &args, &mut writer, &name, &step).map(|()| ("updating", name))?),
+            None if args.has(&SYNC) || matches(&doomed, &name) => log.push(("deleting", name)),
             None => writer.raw_copy_file(member).map_err(problem)?,
         }
     }
     for (name, step) in &members {
-        log += &add(cx, &args, &mut writer, name, step).map(|()| format!("  adding: {name}\n"))?;
+        log.push(add(cx, &args, &mut writer, name, step).map(|()| ("  adding", name.clone()))?);
     }
-    if log.is_empty() {
+    if log.is_empty() && !(args.has(&TEST) && old.is_some()) {
         return cx.warn(format!("Nothing to do! ({archive})")).map(|()| NOTHING_TO_DO);
     }
     let mut file = writer.finish().map_err(problem)?.into_inner().map_err(io::IntoInnerError::into_error)?;
+    let mut log = describe(&log, ZipArchive::new(io::BufReader::new(&mut file)).map_err(problem)?, args.has(&TEST))?;
+    log += &if args.has(&TEST) { format!("test of {archive} OK\n") } else { String::new() };
     file.rewind()?;
     let mut out = if archive == "-" { cx.out.fd().output() } else { fs.create(&archive, WriteMode::Replace)? };
     pump(&mut file, &mut out).and_then(|_| out.close())?;
@@ -82,6 +89,42 @@ fn run(cx: &mut Context, raw: &Args) -> Result<Status> {
         if fs.lstat(&step.path)?.is_folder() { fs.rmdir(&step.path) } else { fs.unlink(&step.path) }?;
     }
     Ok(cx.status())
+}
+
+/// Spells out `-FS`, the one option of two letters, which may be among others.
+fn with_long_names(word: BString) -> Vec<BString> {
+    match word.starts_with(b"-") && !word.starts_with(b"--") && word.contains_str("FS") {
+        true => ["--filesync".into(), word.replace("FS", "").into()].into_iter().filter(|word| word != "-").collect(),
+        false => vec![word],
+    }
+}
+
+/// The lines that say what was done to each member.
+fn describe(log: &[(&str, String)], mut archive: ZipArchive<impl io::Read + Seek>, checks: bool) -> Result<String> {
+    for index in 0..if checks { archive.len() } else { 0 } {
+        pump(&mut archive.by_index(index).map_err(problem)?, &mut Fd::null().output())?;
+    }
+    let mut text = String::new();
+    for (action, name) in log {
+        text += &format!("{action}: {name}");
+        if let Some(member) = archive.index_for_name(name).and_then(|index| archive.by_index_raw(index).ok()) {
+            let method = if member.compression() == CompressionMethod::Stored { "stored" } else { "deflated" };
+            text += &format!(" ({method} {}%)", saved(member.size(), member.compressed_size()).round());
+        }
+        text.push('\n');
+    }
+    Ok(text)
+}
+
+/// Whether a file is so short that deflating would only make it longer.
+fn is_best_stored(input: &mut Input, size: Option<u64>) -> Result<bool> {
+    const SHORT: u64 = 256;
+    if size.is_none_or(|size| size > SHORT) {
+        return Ok(false);
+    }
+    let (data, mut encoder) = (input.fill()?, flate2::write::DeflateEncoder::new(Vec::new(), Default::default()));
+    encoder.write_all(data)?;
+    Ok(encoder.finish()?.len() >= data.len())
 }
 
 /// The files to add, by the names that they are to have.
@@ -113,13 +156,7 @@ fn gather(cx: &mut Context, args: &Args, names: &[BString], archive: &[u8]) -> R
     Ok(members)
 }
 
-fn add(
-    cx: &Context,
-    args: &Args,
-    writer: &mut ZipWriter<impl io::Write + Seek>,
-    name: &str,
-    step: &Step,
-) -> Result<()> {
+fn add(cx: &Context, args: &Args, writer: &mut ZipWriter<impl Write + Seek>, name: &str, step: &Step) -> Result<()> {
     let (metadata, level) = (step.metadata(cx.fs)?, args.number(&LEVEL, "level")?.unwrap_or(6));
     let time = cx.time_zone().to_datetime(metadata.modified);
     let [month, day, hour, minute, second] =
@@ -135,8 +172,10 @@ fn add(
         Kind::Link => writer.add_symlink(name, cx.fs.read_link(&step.real)?, options).map_err(problem),
         _ => {
             let deflated = options.compression_method(CompressionMethod::Deflated).compression_level(Some(level));
-            writer.start_file(name, if level == 0 { options } else { deflated }).map_err(problem)?;
-            Ok(io::copy(&mut cx.fs.open(&step.real)?, writer).map(drop)?)
+            let mut input = cx.fs.open(&step.real)?;
+            let is_stored = level == 0 || is_best_stored(&mut input, metadata.size)?;
+            writer.start_file(name, if is_stored { options } else { deflated }).map_err(problem)?;
+            Ok(io::copy(&mut input, writer).map(drop)?)
         }
     }
 }

@@ -22,7 +22,7 @@ pub struct Array {
 
 impl Array {
     /// An element, which is made if it is missing.
-    #[inline]
+    #[inline(always)]
     pub fn element(&mut self, key: Key) -> Result<&mut Value> {
         // Hashed here, the key stays in registers.
         let hash = self.elements.hasher().hash_one(key);

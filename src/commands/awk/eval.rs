@@ -104,7 +104,7 @@ impl<'a> Machine<'a, '_> {
         self.with_key(&parts[0], &parts[1], |array, key| as_array(array.element(key)?))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn with_key<T>(
         &mut self,
         array: &'a Expr,
@@ -131,7 +131,7 @@ impl<'a> Machine<'a, '_> {
         Ok(result?)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn field_number(&mut self, expr: &'a Expr) -> Run<usize> {
         match self.number(expr)? as i64 {
             number @ 0.. => Ok(number as usize),
@@ -139,7 +139,7 @@ impl<'a> Machine<'a, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self, expr: &'a Expr) -> Run<f64> {
         match expr {
             Expr::Number(number) => Ok(*number),

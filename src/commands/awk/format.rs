@@ -15,13 +15,18 @@ impl<'a> Machine<'a, '_> {
         let values = arguments.iter().map(|it| self.value(it)).collect::<Run<SmallVec<[Value; 8]>>>()?;
         let format =
             if let Value::Number(_) = values[0] { Value::text(&self.text_of(&values[0])) } else { values[0].clone() };
-        let (mut rest, mut values) = (format.bytes(), values[1..].iter());
-        let mut next = || values.next().map_or_else(|| fail("not enough arguments to satisfy format string"), Ok);
+        let (mut rest, mut used) = (format.bytes(), 0);
         while let Some(at) = rest.find_byte(b'%') {
-            let Some((mut spec, length)) = Spec::parse_c(&rest[at + 1..]) else { break };
+            let (mut number, skipped) = argument_number(&rest[at + 1..]).unzip();
+            let start = at + 1 + skipped.unwrap_or(0);
+            let Some((mut spec, length)) = Spec::parse_c(&rest[start..]) else { break };
+            let mut next = || {
+                used = number.take().unwrap_or(used + 1);
+                values.get(used).map_or_else(|| fail("not enough arguments to satisfy format string"), Ok)
+            };
             let (plain, conversion);
             (plain, rest) = rest.split_at(at);
-            (conversion, rest) = rest.split_at(length + 1);
+            (conversion, rest) = rest.split_at(start - at + length);
             self.text.extend_from_slice(plain);
             if spec.star_width {
                 spec.set_width(next()?.number() as i64);
@@ -38,7 +43,7 @@ impl<'a> Machine<'a, '_> {
                 b'd' | b'i' | b'o' | b'u' | b'x' | b'X' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G' | b'a' | b'A' => {
                     format_number(spec, next()?.number(), &mut self.text);
                 }
-                b'$' => return fail("numbered arguments in a format are not supported"),
+                b'$' => return fail("only a conversion's own argument can be numbered, and from 1"),
                 _ => self.text.extend_from_slice(conversion),
             }
         }
@@ -63,6 +68,13 @@ impl<'a> Machine<'a, '_> {
         let text = converted.as_deref().unwrap_or(value.bytes());
         if by_bytes { spec.text(text, &mut self.text) } else { spec.characters(text, &mut self.text) }
     }
+}
+
+/// The `2` of `%2$s`, and the length of `2$`.
+fn argument_number(text: &[u8]) -> Option<(usize, usize)> {
+    let (digits, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    let number = rest.starts_with(b"$").then(|| digits.to_str().ok()?.parse().ok())??;
+    (number > 0).then_some((number, digits.len() + 1))
 }
 
 fn format_number(spec: Spec, number: f64, out: &mut Vec<u8>) {

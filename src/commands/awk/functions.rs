@@ -7,6 +7,7 @@ use jiff::tz::TimeZone;
 use super::key::Key;
 use super::lex::literal_number;
 use super::machine::{Machine, Run, fail};
+use super::random::Random;
 use super::record::advance;
 use super::tree::{Expr, Numeric, Textual};
 use super::value::Value;
@@ -47,10 +48,10 @@ impl<'a> Machine<'a, '_> {
             (Numeric::Sub | Numeric::Gsub, _) => self.substitute(arguments, matches!(function, Numeric::Gsub))?,
             (Numeric::Match, _) => self.find_match(arguments)?,
             (Numeric::Atan2, _) => self.number(&arguments[0])?.atan2(self.number(&arguments[1])?),
-            (Numeric::Rand, _) => self.random.f64(),
+            (Numeric::Rand, _) => self.random.get_or_insert_with(|| Random::new(self.seed as i64 as u32)).next(),
             (Numeric::Srand, _) => {
                 let seed = arguments.first().map_or(Ok(now()), |seed| self.number(seed))?.trunc();
-                self.random.seed(seed as i64 as u64);
+                self.random = None;
                 std::mem::replace(&mut self.seed, seed)
             }
             (Numeric::System, _) => self.owned_text(&arguments[0]).and_then(|command| Ok(self.system(&command)?))?,

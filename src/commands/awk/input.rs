@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 
+use super::csv;
 use super::key::Key;
 use super::lex::unescape;
 use super::machine::{Machine, Run, Unwind, fail};
@@ -19,6 +20,7 @@ pub enum RecordEnd {
     Byte(u8),
     Paragraph(Arc<Regex>),
     Regex(Arc<Regex>),
+    Csv,
 }
 
 impl RecordEnd {
@@ -30,6 +32,14 @@ impl RecordEnd {
                 let Some(line) = input.line(*byte)? else { return Ok(false) };
                 let (text, end) = line.split_at(line.len() - usize::from(line.last() == Some(byte)));
                 take(text, end);
+            }
+            RecordEnd::Csv => {
+                let (length, end) = csv::find_record(input)?;
+                if length + end == 0 {
+                    return Ok(false);
+                }
+                take(&input.buffered()[..length], &input.buffered()[length..length + end]);
+                input.consume(length + end);
             }
             RecordEnd::Paragraph(regex) | RecordEnd::Regex(regex) => {
                 let is_paragraph = matches!(self, RecordEnd::Paragraph(_));

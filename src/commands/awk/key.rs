@@ -28,7 +28,7 @@ pub struct Short(u64, u64);
 
 impl Short {
     /// Two reads, which may overlap, take the place of a copy of unknown length.
-    #[inline]
+    #[inline(always)]
     fn of(text: &[u8]) -> Option<Short> {
         let count = text.len();
         let (low, high) = match count {
@@ -53,7 +53,7 @@ impl Short {
 }
 
 impl<'a> Key<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn of(text: &'a [u8]) -> Key<'a> {
         match text {
             [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]
@@ -68,7 +68,7 @@ impl<'a> Key<'a> {
 }
 
 impl Hash for Key<'_> {
-    #[inline]
+    #[inline(always)]
     fn hash<H: Hasher>(&self, state: &mut H) {
         match self {
             Key::Integer(integer) => state.write_i64(*integer),

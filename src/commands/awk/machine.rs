@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::input::{MainInput, RecordEnd};
 use super::key::{Key, OwnedKey};
 use super::memory;
+use super::random::Random;
 use super::record::{self, Record, Splitter};
 use super::streams::Streams;
 use super::tree::{Comparison, Expr, Program, Statement, slot};
@@ -69,7 +70,8 @@ pub struct Machine<'a, 'c> {
     pub main: MainInput,
     pub streams: Streams,
     pub seed: f64,
-    pub random: fastrand::Rng,
+    /// Made from the seed when it is first needed.
+    pub random: Option<Box<Random>>,
     pub status: Status,
 }
 
@@ -93,8 +95,8 @@ impl<'a, 'c> Machine<'a, 'c> {
             splits_by: slot::FS,
             main: MainInput::default(),
             streams: Streams::default(),
-            seed: 0.0,
-            random: fastrand::Rng::with_seed(0),
+            seed: 1.0,
+            random: None,
             status: 0,
         };
         machine.variables[slot::FPAT] = Value::text(b"[^[:space:]]+");
@@ -145,6 +147,7 @@ impl<'a, 'c> Machine<'a, 'c> {
             slot::OFMT => self.output_format = format()?,
             slot::ORS | slot::SUBSEP => {}
             slot::IGNORECASE => self.regex_options.ignore_case = self.variables[setting].is_true(),
+            _ if matches!(self.record_end, RecordEnd::Csv) => {}
             slot::RS => {
                 self.record_end = match text[..] {
                     [] => RecordEnd::Paragraph(self.regex(b"\n\n+")?),
@@ -156,6 +159,7 @@ impl<'a, 'c> Machine<'a, 'c> {
         }
         let text = self.text_of(&self.variables[self.splits_by]);
         let splitter = match (self.splits_by, &self.record_end) {
+            (_, RecordEnd::Csv) => Splitter::Csv,
             (slot::FPAT, _) => Splitter::Content(self.regex(&text)?),
             (slot::FIELDWIDTHS, _) => record::parse_widths(&text)?,
             // Between paragraphs' fields a newline is a separator too.
@@ -165,6 +169,12 @@ impl<'a, 'c> Machine<'a, 'c> {
             _ => self.splitter(&text)?,
         };
         self.record.set_splitter(splitter)
+    }
+
+    /// From now on `RS` and `FS` have no effect.
+    pub fn read_csv(&mut self) -> Result<()> {
+        self.record_end = RecordEnd::Csv;
+        self.record.set_splitter(Splitter::Csv)
     }
 
     pub fn splitter(&self, separator: &[u8]) -> Result<Splitter> {

@@ -1,6 +1,8 @@
 //! The built-in functions that take a regex: `split`, `patsplit`, `sub`, `gsub`, `gensub` and `match`.
 
+use super::csv;
 use super::eval::Place;
+use super::input::RecordEnd;
 use super::key::Key;
 use super::machine::{Machine, Run};
 use super::record::Splitter;
@@ -20,13 +22,19 @@ impl<'a> Machine<'a, '_> {
             }
             Some(Expr::Regex(_)) => Splitter::Characters,
             Some(separator) => self.value(separator).and_then(|it| Ok(self.splitter(it.bytes())?))?,
+            None if matches!(self.record_end, RecordEnd::Csv) => Splitter::Csv,
             None => self.splitter(self.variables[slot::FS].bytes())?,
         };
         let array = self.array(&arguments[1])?;
         let separators = arguments.get(3).map(|it| self.array(it)).transpose()?;
-        let (text, pieces) = (&self.text[start..], &mut self.pieces);
+        let (mut text, pieces, mut unquoted) = (&self.text[start..], &mut self.pieces, Vec::new());
         pieces.clear();
         splitter.split(text, 0, usize::MAX, pieces)?;
+        if let Splitter::Csv = splitter {
+            unquoted.extend_from_slice(text);
+            csv::unquote(&mut unquoted, pieces);
+            text = &unquoted;
+        }
         array.borrow_mut().fill(1, pieces.iter().map(|piece| &text[piece.clone()]))?;
         if let (Some(separators), Some(first), Some(last)) = (separators, pieces.first(), pieces.last()) {
             let has_leading = by_content || first.start > 0;

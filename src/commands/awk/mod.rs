@@ -1,6 +1,7 @@
 //! `awk`: POSIX, with gawk's common extensions and gawk's behaviour where the two differ.
 
 mod array;
+mod csv;
 mod eval;
 mod format;
 mod functions;
@@ -11,13 +12,17 @@ mod machine;
 mod matching;
 mod memory;
 mod parse;
+mod random;
 mod record;
 mod streams;
 mod tree;
 mod value;
 
+use bstr::ByteSlice;
+
 use crate::command::{Args, Command, Context, Opt, Parsing, Status, options};
 use crate::error::{Error, Result};
+use crate::stream::Limit;
 use crate::text::regex::{Options, Syntax};
 use key::Key;
 use machine::{Machine, Run, Unwind};
@@ -40,6 +45,7 @@ options! {
     FILE = Opt::value('f', "file", "FILE", "take the program from FILE");
     SOURCE = Opt::value('e', "source", "PROGRAM", "add PROGRAM to the program");
     INCLUDE = Opt::value('i', "include", "FILE", "add the functions in FILE; `inplace` edits the input files");
+    CSV = Opt::flag('k', "csv", "read comma-separated values, with their quoting");
     BYTES = Opt::flag('b', "characters-as-bytes", "count bytes, not characters");
     INTERVALS = Opt::flag('r', "re-interval", "allow {N,M} in regular expressions (always so)");
 }
@@ -78,8 +84,7 @@ fn source<'a, 'b>(cx: &Context, args: &'b Args<'a>) -> Result<(Vec<u8>, &'b [&'a
         if *given.opt == SOURCE {
             pieces.push(value.to_vec());
         } else if *given.opt == FILE || *given.opt == INCLUDE && !is_in_place(value) {
-            let text = cx.open(value).and_then(|mut input| input.read_all());
-            pieces.push(text.map_err(|error| error.doing("cannot open source file", value))?);
+            pieces.push(read_source(cx, value)?);
         }
     }
     if !args.has(&SOURCE) && !args.has(&FILE) {
@@ -87,7 +92,29 @@ fn source<'a, 'b>(cx: &Context, args: &'b Args<'a>) -> Result<(Vec<u8>, &'b [&'a
         pieces.push(first.to_vec());
         operands = rest;
     }
-    Ok((pieces.join(&b'\n'), operands))
+    Ok((with_includes(cx, &pieces.join(&b'\n'), &mut Vec::new())?, operands))
+}
+
+fn read_source(cx: &Context, name: &[u8]) -> Result<Vec<u8>> {
+    cx.open(name).and_then(|mut input| input.read_all()).map_err(|error| error.doing("cannot open source file", name))
+}
+
+/// Puts each file that a line `@include "NAME"` names in the place of that line, unless it has been `seen`.
+fn with_includes(cx: &Context, text: &[u8], seen: &mut Vec<Vec<u8>>) -> Result<Vec<u8>> {
+    let mut whole = Vec::new();
+    for line in text.lines_with_terminator() {
+        match line.trim().strip_prefix(b"@include").map(<[u8]>::trim_ascii_start) {
+            Some([b'"', name @ .., b'"']) if seen.iter().any(|known| known == name) => whole.push(b'\n'),
+            Some([b'"', name @ .., b'"']) if !is_in_place(name) => {
+                seen.push(name.to_vec());
+                Limit::Nesting.check(seen.len())?;
+                let included = read_source(cx, name).or_else(|_| read_source(cx, &[name, b".awk"].concat()))?;
+                whole.extend(with_includes(cx, &included, seen)?.into_iter().chain([b'\n']));
+            }
+            _ => whole.extend_from_slice(line),
+        }
+    }
+    Ok(whole)
 }
 
 /// Sets the variables that come from the command line and the environment.
@@ -100,6 +127,9 @@ fn prepare(machine: &mut Machine, args: &Args, operands: &[&[u8]]) -> Run<()> {
         for (name, value) in machine.cx.environment() {
             *environment.borrow_mut().element(Key::of(&name))? = Value::input(&value);
         }
+    }
+    if args.has(&CSV) {
+        machine.read_csv()?;
     }
     machine.main.in_place = args.values(&INCLUDE).any(is_in_place);
     for given in args.given() {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use memchr::memchr;
 
+use super::csv;
 use super::value::Value;
 use crate::error::{Error, Result};
 use crate::stream::Limit;
@@ -17,6 +18,8 @@ pub enum Splitter {
     Blanks,
     Byte(u8),
     Characters,
+    /// Its fields still have their quotes, which [`csv::unquote`] takes off.
+    Csv,
     Separator(Arc<Regex>),
     /// `FPAT`.
     Content(Arc<Regex>),
@@ -93,6 +96,7 @@ impl Splitter {
                     fields.push(found);
                 }
             }
+            Splitter::Csv => csv::split(text, fields),
             Splitter::Widths(widths) => {
                 for &(skip, take) in widths {
                     let first = advance(text, start, skip);
@@ -179,6 +183,9 @@ impl Record {
     fn split(&mut self, wanted: usize) -> Result<()> {
         if let Some(start) = self.unsplit.filter(|_| self.fields.len() < wanted) {
             self.unsplit = self.splitter.split(&self.text[..self.length], start, wanted, &mut self.fields)?;
+            if let Splitter::Csv = self.splitter {
+                csv::unquote(&mut self.text, &mut self.fields);
+            }
         }
         Ok(())
     }
@@ -188,7 +195,7 @@ impl Record {
     }
 
     /// The text of a field, where 0 is the whole record.
-    #[inline]
+    #[inline(always)]
     pub fn get(&mut self, number: usize) -> Result<&[u8]> {
         if number == 0 {
             if self.is_stale {

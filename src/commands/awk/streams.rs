@@ -2,12 +2,13 @@
 
 use indexmap::IndexMap;
 
+use super::key::OwnedKey;
 use super::machine::{Machine, Run, fail};
 use super::tree::{Expr, Redirect, slot};
 use super::value::Value;
-use crate::command::Status;
-use crate::error::{Code, Error, Result};
-use crate::stream::{Fd, Handle, Input, Output, pipe, spawn};
+use crate::command::{Launch, Status};
+use crate::error::{Error, Result};
+use crate::stream::{Fd, Handle, Input, Output, pipe, spawn, unless_unread};
 use crate::vfs::WriteMode;
 
 /// A file, or a pipe and the command at its other end.
@@ -21,14 +22,9 @@ pub struct Streams {
     pub in_place: Option<Output>,
 }
 
-/// A command that stops reading early is no reason for awk to stop.
-fn unless_reader_left(result: Result<()>) -> Result<()> {
-    result.or_else(|error| if error.code() == Code::BrokenPipe { Ok(()) } else { Err(error) })
-}
-
 fn finish_output((output, command): (Output, Option<Handle<Status>>)) -> Result<Status> {
     match command {
-        Some(command) => unless_reader_left(output.close()).and_then(|()| command.join()),
+        Some(command) => unless_unread(output.close()).and_then(|()| command.join()),
         None => output.close().map(|()| 0),
     }
 }
@@ -83,7 +79,7 @@ impl<'a> Machine<'a, '_> {
         };
         let (output, command) = &mut self.streams.outputs[index];
         let written = output.write(&self.text[start..end]);
-        Ok(if command.is_some() { unless_reader_left(written) } else { written }?)
+        Ok(if command.is_some() { unless_unread(written) } else { written }?)
     }
 
     fn open_output(&mut self, redirect: Redirect, name: Vec<u8>) -> Result<usize> {
@@ -99,20 +95,31 @@ impl<'a> Machine<'a, '_> {
 
     /// Starts a command with one of its descriptors on a pipe.
     fn start(&mut self, command: &[u8], number: u32, end: Fd) -> Result<Handle<Status>> {
-        self.flush_all()?;
-        let mut launch = self.cx.launch_script(command);
+        let mut launch = self.launch(command)?;
         launch.fs.fds.set(number, Some(end));
         spawn(self.cx.prepare(launch)?)
     }
 
+    /// Makes ready for a command, which gets `ENVIRON` as its environment.
+    fn launch(&mut self, command: &[u8]) -> Result<Launch> {
+        self.flush_all()?;
+        let mut launch = self.cx.launch_script(command);
+        if self.program.uses_environ {
+            let variables = self.array_at(slot::ENVIRON)?;
+            let pair = |(name, value): (&OwnedKey, &Value)| (name.text()[..].into(), self.text_of(value).into());
+            launch.environment = Some(variables.borrow().elements.iter().map(pair).collect());
+        }
+        Ok(launch)
+    }
+
     pub fn flush_all(&mut self) -> Result<()> {
         self.cx.out.flush()?;
-        self.streams.outputs.values_mut().try_for_each(|(output, _)| unless_reader_left(output.finish()))
+        self.streams.outputs.values_mut().try_for_each(|(output, _)| unless_unread(output.finish()))
     }
 
     pub fn system(&mut self, command: &[u8]) -> Result<f64> {
-        self.flush_all()?;
-        self.cx.run(self.cx.launch_script(command)).map(f64::from)
+        let launch = self.launch(command)?;
+        self.cx.run(launch).map(f64::from)
     }
 
     pub fn close(&mut self, name: &[u8]) -> Result<f64> {

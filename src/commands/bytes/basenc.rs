@@ -1,7 +1,7 @@
 //! `base64`, `base32` and `basenc`.
 
 use bstr::ByteSlice;
-use data_encoding::{BASE32, BASE32HEX, BASE64, BASE64URL, Encoding, HEXUPPER};
+use data_encoding::{BASE32, BASE32HEX, BASE64, BASE64URL, BitOrder, Encoding, HEXUPPER, Specification};
 
 use crate::command::{Args, Command, Context, Opt, Status};
 use crate::error::{Error, Result};
@@ -10,18 +10,31 @@ use crate::stream::{Input, Output};
 pub const BASE_64: Command = fixed("base64", "encode or decode base64", |cx, args| run(cx, args, &BASE64));
 pub const BASE_32: Command = fixed("base32", "encode or decode base32", |cx, args| run(cx, args, &BASE32));
 pub const BASENC: Command = Command::new("basenc", "encode or decode in a chosen alphabet", basenc)
-    .options(&[DECODE, IGNORE_GARBAGE, WRAP, ALPHABETS[0], ALPHABETS[1], ALPHABETS[2], ALPHABETS[3], ALPHABETS[4]])
+    .options(&[
+        DECODE,
+        IGNORE_GARBAGE,
+        WRAP,
+        ALPHABETS[0],
+        ALPHABETS[1],
+        ALPHABETS[2],
+        ALPHABETS[3],
+        ALPHABETS[4],
+        ALPHABETS[5],
+        ALPHABETS[6],
+    ])
     .operands("[FILE]");
 
 const DECODE: Opt = Opt::flag('d', "decode", "decode");
 const IGNORE_GARBAGE: Opt = Opt::flag('i', "ignore-garbage", "when decoding, skip what is not in the alphabet");
 const WRAP: Opt = Opt::value('w', "wrap", "N", "break lines at N characters, not 76; 0 for never");
-const ALPHABETS: [Opt; 5] = [
+const ALPHABETS: [Opt; 7] = [
     Opt::flag(Opt::LONG, "base64", "as base64 does"),
     Opt::flag(Opt::LONG, "base64url", "base64 with - and _"),
     Opt::flag(Opt::LONG, "base32", "as base32 does"),
     Opt::flag(Opt::LONG, "base32hex", "base32 with 0-9 and A-V"),
     Opt::flag(Opt::LONG, "base16", "hexadecimal"),
+    Opt::flag(Opt::LONG, "base2msbf", "bits, the highest first"),
+    Opt::flag(Opt::LONG, "base2lsbf", "bits, the lowest first"),
 ];
 
 const fn fixed(name: &'static str, summary: &'static str, run: fn(&mut Context, &Args) -> Result<Status>) -> Command {
@@ -31,7 +44,15 @@ const fn fixed(name: &'static str, summary: &'static str, run: fn(&mut Context, 
 fn basenc(cx: &mut Context, args: &Args) -> Result<Status> {
     let chosen = args.last_of(&ALPHABETS).and_then(|given| ALPHABETS.iter().position(|opt| opt == given.opt));
     let index = chosen.ok_or_else(|| Error::usage("missing encoding type"))?;
-    run(cx, args, &[BASE64, BASE64URL, BASE32, BASE32HEX, HEXUPPER][index])
+    if let Some(encoding) = [BASE64, BASE64URL, BASE32, BASE32HEX, HEXUPPER].get(index) {
+        return run(cx, args, encoding);
+    }
+    let mut bits = Specification::new();
+    bits.symbols.push_str("01");
+    if ALPHABETS[index].long.ends_with("lsbf") {
+        bits.bit_order = BitOrder::LeastSignificantFirst;
+    }
+    run(cx, args, &bits.encoding().map_err(Error::unavailable)?)
 }
 
 fn run(cx: &mut Context, args: &Args, encoding: &Encoding) -> Result<Status> {

@@ -6,13 +6,15 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::command::{Args, Command, Context, Opt, Status};
 use crate::error::{Error, Result};
-use crate::stream::{Input, Output};
+use crate::stream::{Fd, Input, Output};
 use crate::vfs::WriteMode;
 
-pub const ICONV: Command = Command::new("iconv", "convert text between encodings", run).options(&[FROM, TO, DISCARD, OUTPUT]).details(
-    "It knows ASCII, Latin-1, UTF-8, UTF-16, UTF-32 (to write) and the encodings of the web, such as WINDOWS-1252, KOI8-R,
+pub const ICONV: Command = Command::new("iconv", "convert text between encodings", run)
+    .options(&[FROM, TO, DISCARD, OUTPUT, Opt::flag('s', "silent", "no effect")])
+    .details(
+        "It knows ASCII, Latin-1, UTF-8, UTF-16, UTF-32 and the encodings of the web, such as WINDOWS-1252, KOI8-R,
 SHIFT_JIS and GBK. //TRANSLIT after the target writes look-alikes for what it lacks, and //IGNORE leaves that out.",
-);
+    );
 
 const FROM: Opt = Opt::value('f', "from-code", "NAME", "the encoding of the input");
 const TO: Opt = Opt::value('t', "to-code", "NAME", "the encoding of the output");
@@ -78,7 +80,10 @@ impl Converter {
         let mut decoder = match self.from {
             Charset::Prefix(_) => None,
             Charset::Web(encoding) => Some(encoding.new_decoder_without_bom_handling()),
-            Charset::Wide { unit: 4, .. } => return Err(Error::unsupported("conversion from UTF-32 is not supported")),
+            Charset::Wide { unit: 4, big_endian, marked } => {
+                let mut text = Fd::from_bytes(self.read_utf32(input, big_endian, marked)?.into_bytes()).input();
+                return Converter { from: Charset::Web(encoding_rs::UTF_8), ..*self }.convert(&mut text, out);
+            }
             Charset::Wide { marked: true, .. } => Some(encoding_rs::UTF_16LE.new_decoder()),
             Charset::Wide { big_endian, .. } => Some(
                 if big_endian { encoding_rs::UTF_16BE } else { encoding_rs::UTF_16LE }
@@ -128,6 +133,25 @@ impl Converter {
             }
             input.consume(used);
         }
+    }
+
+    fn read_utf32(&self, input: &mut Input, big_endian: bool, marked: bool) -> Result<String> {
+        let bytes = input.read_all()?;
+        let (big_endian, start) = match bytes[..] {
+            [0, 0, 0xfe, 0xff, ..] if marked => (true, 1),
+            [0xff, 0xfe, 0, 0, ..] if marked => (false, 1),
+            _ => (big_endian, 0),
+        };
+        let decode = if big_endian { u32::from_be_bytes } else { u32::from_le_bytes };
+        let mut text = String::new();
+        for (index, unit) in bytes.chunks(4).enumerate().skip(start) {
+            match unit.try_into().ok().map(decode).and_then(char::from_u32) {
+                Some(character) => text.push(character),
+                None if self.discard => {}
+                None => return Err(Error::invalid(format!("illegal input sequence at position {}", 4 * index))),
+            }
+        }
+        Ok(text)
     }
 
     /// Appends `text` in the target encoding, up to a character that can't be written, which is returned.

@@ -2,6 +2,7 @@
 
 mod basenc;
 mod checksum;
+mod crc;
 mod dump;
 mod hexdump;
 mod iconv;
@@ -17,13 +18,15 @@ pub const COMMANDS: &[Command] = &[
     basenc::BASE_64,
     basenc::BASENC,
     checksum::B2SUM,
-    checksum::CKSUM,
     checksum::MD5SUM,
     checksum::SHA1SUM,
     checksum::SHA224SUM,
     checksum::SHA256SUM,
     checksum::SHA384SUM,
     checksum::SHA512SUM,
+    checksum::SHASUM,
+    crc::CKSUM,
+    crc::SUM,
     hexdump::HD,
     hexdump::HEXDUMP,
     iconv::ICONV,

@@ -9,12 +9,30 @@ use crate::stream::{Input, Output};
 use crate::vfs::WriteMode;
 
 pub const XXD: Command = Command::new("xxd", "make a hexadecimal dump, or turn one back into bytes", run)
-    .options(&[BITS, COLUMNS, LITTLE_ENDIAN, GROUP, INCLUDE, LIMIT, OFFSET, PLAIN, REVERSE, SEEK, UPPER])
+    .options(&[
+        BITS,
+        CAPITALS,
+        COLUMNS,
+        DECIMAL,
+        NAME,
+        LITTLE_ENDIAN,
+        GROUP,
+        INCLUDE,
+        LIMIT,
+        OFFSET,
+        PLAIN,
+        REVERSE,
+        SEEK,
+        UPPER,
+    ])
     .operands("[INPUT [OUTPUT]]")
     .parsing(Parsing::Raw)
     .failure(2);
 
 const BITS: Opt = Opt::flag('b', "bits", "show binary digits");
+const CAPITALS: Opt = Opt::flag('C', "capitalize", "write the C array's name in capitals");
+const DECIMAL: Opt = Opt::flag('d', "", "show offsets in decimal");
+const NAME: Opt = Opt::value('n', "name", "NAME", "the name of the C array");
 const COLUMNS: Opt = Opt::value('c', "cols", "N", "show N bytes in a row");
 const LITTLE_ENDIAN: Opt = Opt::flag('e', "", "show each group as a little-endian number");
 const GROUP: Opt = Opt::value('g', "groupsize", "N", "put a space after every N bytes");
@@ -84,9 +102,9 @@ fn show(cx: &mut Context, args: &Args, name: &[u8], input: &mut Input) -> Result
             text.iter_mut().rev().take(2).for_each(u8::make_ascii_uppercase);
         }
     };
-    let array: String =
-        name.iter().map(|&byte| if byte.is_ascii_alphanumeric() { char::from(byte) } else { '_' }).collect();
-    if include && name != b"-" {
+    let array = args.value(&NAME).or(Some(name).filter(|name| *name != b"-")).filter(|_| include);
+    let (array, is_decimal) = (array.map(|name| identifier(name, args.has(&CAPITALS))), args.has(&DECIMAL));
+    if let Some(array) = &array {
         writeln!(cx.out, "unsigned char {array}[] = {{")?;
     }
     let rows = Rows { skip, limit: dump::count(args, &LIMIT)?.unwrap_or(u64::MAX), width, squeeze: false };
@@ -107,7 +125,10 @@ fn show(cx: &mut Context, args: &Args, name: &[u8], input: &mut Input) -> Result
                 push_byte(text, byte);
             }
         } else {
-            dump::push_digits(text, offset.wrapping_add(shift), 4, 8);
+            match offset.wrapping_add(shift) {
+                offset if is_decimal => text.extend(format!("{offset:08}").bytes()),
+                offset => dump::push_digits(text, offset, 4, 8),
+            }
             text.extend_from_slice(b": ");
             let end = text.len() + width * digits + width.div_ceil(group) + 1;
             for bytes in row.chunks(group) {
@@ -126,11 +147,17 @@ fn show(cx: &mut Context, args: &Args, name: &[u8], input: &mut Input) -> Result
     if endless || include && end > skip {
         cx.out.byte(b'\n')?;
     }
-    if include && name != b"-" {
-        writeln!(cx.out, "}};\nunsigned int {array}_len = {};", end.saturating_sub(skip))
-    } else {
-        Ok(())
-    }
+    let Some(array) = array else { return Ok(()) };
+    let length = if args.has(&CAPITALS) { "LEN" } else { "len" };
+    writeln!(cx.out, "}};\nunsigned int {array}_{length} = {};", end.saturating_sub(skip))
+}
+
+/// A name as C allows it.
+fn identifier(name: &[u8], in_capitals: bool) -> String {
+    let letters = name.iter().map(|&byte| if byte.is_ascii_alphanumeric() { char::from(byte) } else { '_' });
+    let start = if name.first().is_some_and(u8::is_ascii_digit) { "__" } else { "" };
+    let name: String = start.chars().chain(letters).collect();
+    if in_capitals { name.to_uppercase() } else { name }
 }
 
 fn revert(input: &mut Input, plain: bool, seekable: bool, out: &mut Output) -> Result<()> {

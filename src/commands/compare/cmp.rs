@@ -11,6 +11,8 @@ pub const CMP: Command = Command::new("cmp", "compare two files byte by byte", r
     .operands("FILE [FILE [SKIP [SKIP]]]")
     .options(OPTIONS)
     .failure(2);
+pub const ZCMP: Command =
+    Command::new("zcmp", "cmp on files that may be compressed", run).operands("FILE FILE").options(OPTIONS).failure(2);
 
 options! {
     SILENT = Opt::flag('s', "quiet", "print nothing").or_long("silent");
@@ -44,13 +46,13 @@ pub fn skip_same(
 }
 
 fn run(cx: &mut Context, args: &Args) -> Result<Status> {
-    let operands = args.operands_between(1, 4)?;
+    let operands = args.operands_between(if cx.command.name == ZCMP.name { 2 } else { 1 }, 4)?;
     let names = [operands[0], operands.get(1).copied().unwrap_or(b"-")];
     let amount =
         |text: &[u8]| size::parse(text).ok_or_else(|| Error::usage(format!("invalid byte count '{}'", text.as_bstr())));
     let skips = args.value(&SKIP).map(|text| text.split_once_str(":").unwrap_or((text, text))).map(<[&[u8]; 2]>::from);
     let open = |side: usize| {
-        let mut input = cx.open(names[side])?;
+        let mut input = super::open(cx, names[side])?;
         input.skip(amount(operands.get(2 + side).copied().or(skips.map(|skips| skips[side])).unwrap_or(b"0"))?)?;
         Ok::<_, Error>(input)
     };

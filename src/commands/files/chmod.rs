@@ -13,7 +13,8 @@ pub const CHMOD: Command = Command::new("chmod", "change the permissions of file
     .options(OPTIONS)
     .parsing(Parsing::Raw);
 
-const OPTIONS: &[Opt] = &[RECURSIVE, REFERENCE, CHANGES, VERBOSE, QUIET];
+const OPTIONS: &[Opt] = &[RECURSIVE, REFERENCE, CHANGES, VERBOSE, QUIET, KEEP_ROOT];
+pub const KEEP_ROOT: Opt = Opt::flag(Opt::LONG, "preserve-root", "with -R, refuse to start at /");
 pub const RECURSIVE: Opt = Opt::flag('R', "recursive", "change folders with all that is in them");
 pub const REFERENCE: Opt = Opt::value(Opt::LONG, "reference", "FILE", "copy from this file");
 pub const CHANGES: Opt = Opt::flag('c', "changes", "name each file that changes");
@@ -56,6 +57,9 @@ pub fn for_each_file(
 ) -> Result<Status> {
     let (fs, mut status) = (cx.fs, 0);
     for &file in files {
+        if args.has(&KEEP_ROOT) && args.has(&RECURSIVE) && fs.real_path(file).is_ok_and(|real| real == "/") {
+            return Err(Error::invalid("it is dangerous to operate recursively on '/'"));
+        }
         let depth = if args.has(&RECURSIVE) { usize::MAX } else { 0 };
         fs.batch(file, || {
             for step in fs.walk(file).follow(FollowLinks::Start).max_depth(depth) {

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::chmod::{CHANGES, QUIET, RECURSIVE, REFERENCE, VERBOSE, for_each_file};
+use super::chmod::{CHANGES, KEEP_ROOT, QUIET, RECURSIVE, REFERENCE, VERBOSE, for_each_file};
 use super::describe::OWNER_ID;
 use super::{failed_to, quoted};
 use crate::command::{Args, Command, Context, Opt, Status};
@@ -13,8 +13,17 @@ pub const CHOWN: Command =
 pub const CHGRP: Command =
     Command::new("chgrp", "confirm the group of files", run).operands("GROUP FILE...").options(OPTIONS);
 
-const OPTIONS: &[Opt] =
-    &[RECURSIVE, REFERENCE, CHANGES, VERBOSE, QUIET, Opt::flag('h', "no-dereference", "mean a link itself")];
+const OPTIONS: &[Opt] = &[
+    RECURSIVE,
+    REFERENCE,
+    CHANGES,
+    VERBOSE,
+    QUIET,
+    KEEP_ROOT,
+    Opt::flag('P', "", "follow no links within folders (the default)"),
+    Opt::flag(Opt::LONG, "dereference", "mean what a link points to (the default)"),
+    Opt::flag('h', "no-dereference", "mean a link itself"),
+];
 
 /// Fails unless `name` is the session's user or group.
 pub fn check_owner(cx: &Context, name: &[u8]) -> Result<()> {

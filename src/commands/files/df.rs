@@ -12,7 +12,10 @@ use crate::text::size;
 use crate::vfs::{Follow, Mount, Space};
 
 pub const DF: Command = Command::new("df", "show how full each mount is", df)
-    .options(&[ALL, HUMAN, SI, KIBIBYTES, MEBIBYTES, BLOCK_SIZE, PORTABLE, SHOW_KIND, KIND, NOT_KIND, OUTPUT, TOTAL])
+    .options(&[
+        ALL, HUMAN, SI, KIBIBYTES, MEBIBYTES, BLOCK_SIZE, PORTABLE, SHOW_KIND, KIND, NOT_KIND, OUTPUT, TOTAL, INODES,
+        LOCAL,
+    ])
     .details("A mount that has no fixed capacity shows dashes.");
 pub const SYNC: Command = Command::new("sync", "check that files exist; writes are stored when they end", sync)
     .options(&[Opt::flag('d', "data", "no effect"), Opt::flag('f', "file-system", "no effect")]);
@@ -24,6 +27,8 @@ const SHOW_KIND: Opt = Opt::flag('T', "print-type", "show the kind of each mount
 const KIND: Opt = Opt::value('t', "type", "KIND", "show only mounts of this kind");
 const NOT_KIND: Opt = Opt::value('x', "exclude-type", "KIND", "leave out mounts of this kind");
 const OUTPUT: Opt = Opt::optional(Opt::LONG, "output", "LIST", "show source, fstype, size, used, avail, pcent, target");
+const INODES: Opt = Opt::flag('i', "inodes", "show inodes, which no mount counts, in place of blocks");
+const LOCAL: Opt = Opt::flag('l', "local", "no effect: every mount is shown");
 const TOTAL: Opt = Opt::flag(Opt::LONG, "total", "add a grand total");
 
 /// Each column's name, least width, and whether it is text and so aligned left.
@@ -58,13 +63,13 @@ fn df(cx: &mut Context, args: &Args) -> Result<Status> {
             total.available += space.available;
         }
         let source = if mount.source.is_empty() || mount.source.contains(' ') { mount.kind } else { &mount.source };
-        rows.push(row(source, mount.kind, space, &mount.path().to_string(), &unit));
+        rows.push(row(source, mount.kind, space.filter(|_| !args.has(&INODES)), &mount.path().to_string(), &unit));
     }
     if rows.len() == 1 {
         return if cx.status() == 0 { Err(Error::invalid("no file systems processed")) } else { Ok(1) };
     }
     if args.has(&TOTAL) {
-        rows.push(row("total", "-", Some(total), "-", &unit));
+        rows.push(row("total", "-", (!args.has(&INODES)).then_some(total), "-", &unit));
     }
     for row in &rows {
         let cell = |&column: &usize| {
@@ -101,6 +106,9 @@ fn columns(args: &Args) -> Result<Vec<usize>> {
 }
 
 fn headings(args: &Args, unit: &Unit) -> Row {
+    if args.has(&INODES) {
+        return ["Filesystem", "Type", "Inodes", "IUsed", "IFree", "IUse%", "Mounted on"].map(str::to_owned);
+    }
     let (size, available, percent) = match unit {
         Unit::Human(_) => ("Size".to_owned(), "Avail", "Use%"),
         Unit::Blocks(bytes, _) if args.has(&PORTABLE) => (format!("{bytes}-blocks"), "Available", "Capacity"),

@@ -20,6 +20,8 @@ pub const FILE: Command = Command::new("file", "guess what files hold", run).ope
     SEPARATOR,
     NO_PAD,
     STRICT,
+    FILES_FROM,
+    Opt::flag('s', "special-files", "no effect"),
 ]);
 
 const BRIEF: Opt = Opt::flag('b', "brief", "leave out the names");
@@ -30,6 +32,7 @@ const DEREFERENCE: Opt = Opt::flag('L', "dereference", "describe what links poin
 const SEPARATOR: Opt = Opt::value('F', "separator", "TEXT", "put this after each name, in place of a colon");
 const NO_PAD: Opt = Opt::flag('N', "no-pad", "do not align the descriptions");
 const STRICT: Opt = Opt::flag('E', "", "fail if a file can't be read");
+const FILES_FROM: Opt = Opt::value('f', "files-from", "FILE", "read names from FILE");
 
 /// How much of a file is looked at.
 const SAMPLE: u64 = 1 << 20;
@@ -47,12 +50,14 @@ impl Guess {
 }
 
 fn run(cx: &mut Context, args: &Args) -> Result<Status> {
-    let names = args.operands_between(1, usize::MAX)?;
-    let names: Vec<&[u8]> = names.iter().map(|&name| if name == b"-" { b"/dev/stdin" } else { name }).collect();
+    let listed = args.value(&FILES_FROM).map(|list| super::read_list(cx, list, b'\n')).transpose()?;
+    let given = args.operands_between(usize::from(listed.is_none()), usize::MAX)?.iter().copied();
+    let operands: Vec<&[u8]> = listed.iter().flatten().map(|name| name.as_slice()).chain(given).collect();
+    let names: Vec<&[u8]> = operands.iter().map(|&name| if name == b"-" { b"/dev/stdin" } else { name }).collect();
     let widest = names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
     let (shows_type, shows_encoding) =
         (args.has(&MIME) || args.has(&MIME_TYPE), args.has(&MIME) || args.has(&MIME_ENCODING));
-    for (&name, &operand) in names.iter().zip(args.operands()) {
+    for (&name, &operand) in names.iter().zip(&operands) {
         let answer = match examine(cx, name, args.has(&DEREFERENCE) || operand == b"-") {
             Ok(guess) if shows_type && shows_encoding => format!("{}; charset={}", guess.media_type, guess.encoding),
             Ok(guess) if shows_type => guess.media_type.to_owned(),
@@ -112,7 +117,13 @@ fn known_format(sample: &[u8]) -> Option<Guess> {
         "image/jpeg" => "JPEG image data".to_owned(),
         "image/gif" => "GIF image data".to_owned(),
         "application/pdf" => format!("PDF document, version {}", sample.get(5..8).unwrap_or_default().as_bstr()),
-        "application/gzip" => "gzip compressed data".to_owned(),
+        "application/gzip" => describe_gzip(sample),
+        "application/x-bzip2" => format!("bzip2 compressed data, block size = {}00k", char::from(*sample.get(3)?)),
+        "application/x-xz" => {
+            let check = [(0, "NONE"), (1, "CRC32"), (4, "CRC64")].into_iter().find(|it| Some(&it.0) == sample.get(7));
+            format!("XZ compressed data, checksum {}", check.map_or("SHA-256", |(_, name)| name))
+        }
+        "application/zstd" => "Zstandard compressed data (v0.8+), Dictionary ID: None".to_owned(),
         "application/zip" => "Zip archive data".to_owned(),
         "application/x-tar" if sample.get(262) == Some(&b' ') => "POSIX tar archive (GNU)".to_owned(),
         "application/x-tar" => "POSIX tar archive".to_owned(),
@@ -121,6 +132,25 @@ fn known_format(sample: &[u8]) -> Option<Guess> {
         other => format!("{other} data"),
     };
     Some(Guess::binary(description, media_type))
+}
+
+fn describe_gzip(sample: &[u8]) -> String {
+    let (mut text, decoder) = ("gzip compressed data".to_owned(), flate2::bufread::GzDecoder::new(sample));
+    let Some(header) = decoder.header() else { return text };
+    if let Some(name) = header.filename() {
+        text += &format!(", was \"{}\"", name.as_bstr());
+    }
+    if let Ok(time) = jiff::Timestamp::from_second(header.mtime().into())
+        && header.mtime() > 0
+    {
+        text += &format!(", last modified: {}", time.strftime("%a %b %e %T %Y"));
+    }
+    text += [(2, ", max compression"), (4, ", max speed")].iter().find(|it| it.0 == sample[8]).map_or("", |it| it.1);
+    text += if header.operating_system() == 3 { ", from Unix" } else { "" };
+    match sample.last_chunk().filter(|_| (sample.len() as u64) < SAMPLE) {
+        Some(&size) => format!("{text}, original size modulo 2^32 {}", u32::from_le_bytes(size)),
+        None => text,
+    }
 }
 
 fn looks_like_text(sample: &[u8]) -> bool {
@@ -199,6 +229,12 @@ fn language(sample: &[u8]) -> Option<(String, &'static str, &'static str)> {
         () if has_line("#include", "") => document("C source", "text/x-c"),
         () if has_line("def ", "):") || has_line("from ", " import ") => {
             script("Python script", "text/x-script.python")
+        }
+        () if has_line("import ", " from ")
+            || has_line("export ", "") && start.contains_str("function")
+            || has_line("module.exports", "=") =>
+        {
+            document("JavaScript source", "application/javascript")
         }
         () => None,
     }

@@ -13,8 +13,9 @@ pub const RMDIR: Command = Command::new("rmdir", "remove empty folders", rmdir).
     VERBOSE,
 ]);
 
-pub const MKFIFO: Command =
-    Command::new("mkfifo", "make named pipes, which only this session sees", mkfifo).operands("NAME...");
+pub const MKFIFO: Command = Command::new("mkfifo", "make named pipes, which only this session sees", mkfifo)
+    .operands("NAME...")
+    .options(&[Opt::value('m', "mode", "MODE", "no effect: nobody else can open them")]);
 
 const MODE: Opt = Opt::value('m', "mode", "MODE", "set the permissions, as chmod does");
 const PARENTS: Opt = Opt::flag('p', "parents", "do the same for the folders above");
@@ -42,7 +43,9 @@ fn mkfifo(cx: &mut Context, args: &Args) -> Result<Status> {
 }
 
 fn make(cx: &mut Context, folder: &[u8], mode: Option<u32>, verbose: bool) -> Result<()> {
-    cx.fs.mkdir(folder, mode.unwrap_or(0o777)).map_err(cannot("create directory", folder))?;
+    cx.fs
+        .mkdir(folder, mode.unwrap_or(0o777))
+        .map_err(|error| error.about(format!("cannot create directory {}", cx.quote(folder))))?;
     if let Some(mode) = mode {
         insist_on_mode(cx.fs, folder, mode)?;
     }

@@ -18,8 +18,10 @@ mod mktemp;
 mod mv;
 mod names;
 mod paint;
+mod paths;
 pub(super) mod realpath;
 mod rm;
+mod shred;
 mod stat;
 pub(super) mod target;
 mod touch;
@@ -48,7 +50,9 @@ pub const COMMANDS: &[Command] = &[
     install::INSTALL,
     ln::LINK,
     ln::LN,
+    ls::DIR,
     ls::LS,
+    ls::VDIR,
     mkdir::MKDIR,
     mkdir::MKFIFO,
     mkdir::RMDIR,
@@ -56,13 +60,18 @@ pub const COMMANDS: &[Command] = &[
     mv::MV,
     names::BASENAME,
     names::DIRNAME,
+    paths::MOUNTPOINT,
+    paths::NAMEI,
+    paths::PATHCHK,
     realpath::READLINK,
     realpath::REALPATH,
     rm::RM,
     rm::UNLINK,
+    shred::SHRED,
     stat::STAT,
     touch::TOUCH,
     tree::TREE,
+    truncate::FALLOCATE,
     truncate::TRUNCATE,
 ];
 

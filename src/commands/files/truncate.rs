@@ -1,4 +1,4 @@
-//! `truncate`.
+//! `truncate` and `fallocate`.
 
 use super::{cannot, failed_to, if_found, quoted};
 use crate::command::{Args, Command, Context, Opt, Status};
@@ -8,7 +8,11 @@ use crate::vfs::{Fs, WriteMode};
 
 pub const TRUNCATE: Command =
     Command::new("truncate", "cut or extend files", run).operands("FILE...").options(&[SIZE, REFERENCE, NO_CREATE]);
+pub const FALLOCATE: Command =
+    Command::new("fallocate", "extend a file with zeros", fallocate).operands("FILE").options(&[LENGTH, OFFSET]);
 
+const LENGTH: Opt = Opt::value('l', "length", "SIZE", "make the file at least this long");
+const OFFSET: Opt = Opt::value('o', "offset", "SIZE", "counting from here");
 const SIZE: Opt = Opt::value('s', "size", "SIZE", "the new size; after + - < > / or %, a change to the old one");
 const REFERENCE: Opt = Opt::value('r', "reference", "FILE", "start from this file's size");
 const NO_CREATE: Opt = Opt::flag('c', "no-create", "make no files");
@@ -32,6 +36,14 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
         cx.ok(resize(fs, file, !args.has(&NO_CREATE), |own| new_size(reference.unwrap_or(own), operator, amount)))?;
     }
     Ok(cx.status())
+}
+
+fn fallocate(cx: &mut Context, args: &Args) -> Result<Status> {
+    let amount =
+        |text: &[u8]| size::parse(text).ok_or_else(|| Error::invalid(format!("invalid size: {}", quoted(text))));
+    let length = args.value(&LENGTH).ok_or_else(|| Error::usage("no length argument specified"))?;
+    let end = amount(length)?.saturating_add(args.value(&OFFSET).map_or(Ok(0), amount)?);
+    resize(cx.fs, args.operands_between(1, 1)?[0], true, |own| own.max(end)).map(|()| 0)
 }
 
 fn new_size(old: u64, operator: u8, amount: u64) -> u64 {

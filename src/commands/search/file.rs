@@ -365,7 +365,8 @@ impl<'a, 'o> FileSearch<'a, 'o> {
                     printer.name(self.name, b":", out);
                 }
                 let count = if of_matches { self.tally.matches } else { self.tally.lines };
-                out.extend_from_slice(format!("{count}\n").as_bytes());
+                out.extend_from_slice(itoa::Buffer::new().format(count).as_bytes());
+                printer.end_line(out);
             }
             (Report::NameIfFound, _) if found => printer.name(self.name, b"\n", out),
             (Report::NameIfNotFound, _) if !found => printer.name(self.name, b"\n", out),

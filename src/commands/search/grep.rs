@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::print::{Colors, Printer};
+use super::print::{Alignment, Colors, Printer};
 use super::select::Selector;
 use super::targets::{Filter, Listing, Met};
 use super::{Binary, Report, Search, patterns, switch};
@@ -16,7 +16,11 @@ pub const GREP: Command = command("grep", "print lines that match patterns");
 pub const EGREP: Command = command("egrep", "grep -E");
 pub const FGREP: Command = command("fgrep", "grep -F");
 pub const RGREP: Command = command("rgrep", "grep -r");
-pub const ZGREP: Command = command("zgrep", "grep in files that may be compressed with gzip");
+pub const ZGREP: Command = command("zgrep", "grep in files that may be compressed");
+pub const ZEGREP: Command = command("zegrep", "zgrep -E");
+pub const BZGREP: Command = command("bzgrep", "the same as zgrep");
+pub const XZGREP: Command = command("xzgrep", "the same as zgrep");
+pub const ZSTDGREP: Command = command("zstdgrep", "the same as zgrep");
 
 const fn command(name: &'static str, summary: &'static str) -> Command {
     Command::new(name, summary, run).options(OPTIONS).operands("PATTERNS [FILE]...").failure(2)
@@ -70,13 +74,28 @@ options! {
     BINARY = Opt::flag('U', "binary", "keep carriage returns (always so)");
 }
 
-const COLORS: Colors = Colors {
-    name: "\x1b[35m\x1b[K",
-    number: "\x1b[32m\x1b[K",
-    separator: "\x1b[36m\x1b[K",
-    found: "\x1b[01;31m\x1b[K",
-    reset: "\x1b[m\x1b[K",
-};
+/// The usual colours, or those of `GREP_COLORS`.
+fn colors(cx: &Context) -> Colors {
+    let settings = cx.env("GREP_COLORS").unwrap_or_default();
+    let color = |keys: &[&str], usual: &[u8]| {
+        let mut pairs = settings.rsplit_str(":").filter_map(|setting| setting.split_once_str("="));
+        let chosen = pairs.find(|(key, value)| {
+            keys.iter().any(|known| known.as_bytes() == *key) && value.iter().all(|byte| b"0123456789;".contains(byte))
+        });
+        match chosen.map_or(usual, |(_, value)| value) {
+            [] => String::new(),
+            attributes => format!("\x1b[{}m\x1b[K", attributes.as_bstr()),
+        }
+    };
+    Colors {
+        name: color(&["fn"], b"35"),
+        number: color(&["ln"], b"32"),
+        position: color(&["bn"], b"32"),
+        separator: color(&["se"], b"36"),
+        found: color(&["mt", "ms"], b"01;31"),
+        reset: "\x1b[m\x1b[K",
+    }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Action {
@@ -152,11 +171,10 @@ fn search(cx: &Context, args: &Args, patterns: Vec<Vec<u8>>, names: bool) -> Res
         null_after_name: args.has(&NULL),
         line_numbers: args.has(&NUMBER),
         byte_offsets: args.has(&OFFSET),
-        initial_tab: args.has(&TAB),
+        alignment: args.has(&TAB).then(|| Alignment::new(cx.fs)),
         only_matching: args.has(&ONLY),
         only_text: binary != Binary::Text && !options.bytes,
-        colors: (args.has(&COLOR) && cx.color(args, &COLOR)? || !args.has(&COLOR) && cx.wants_color())
-            .then_some(&COLORS),
+        colors: cx.color(args, &COLOR)?.then(|| colors(cx)),
         group_separator: separates.then(|| args.value(&SEPARATOR).unwrap_or(b"--").to_vec()),
         match_separator: b":".to_vec(),
         context_separator: b"-".to_vec(),
@@ -176,7 +194,8 @@ fn search(cx: &Context, args: &Args, patterns: Vec<Vec<u8>>, names: bool) -> Res
             .unwrap_or(u64::MAX),
         binary,
         named_binary: binary,
-        decompress: cx.command.name == "zgrep",
+        decompress: cx.command.name.contains('z'),
+        encoding: None,
         silent: args.has(&SILENT),
         line_buffered: args.has(&LINE_BUFFERED),
         stats: false,
@@ -187,7 +206,7 @@ fn regex_options(cx: &Context, args: &Args) -> Result<Options> {
     let name = cx.command.name;
     let dialects = [
         (args.has(&BASIC), Syntax::Basic),
-        (args.has(&EXTENDED) || name == "egrep", Syntax::Extended),
+        (args.has(&EXTENDED) || name.ends_with("egrep"), Syntax::Extended),
         (args.has(&FIXED) || name == "fgrep", Syntax::Fixed),
         (args.has(&PERL), Syntax::Perl),
     ];

@@ -19,7 +19,18 @@ use crate::error::{Error, Result};
 use print::Printer;
 use select::Selector;
 
-pub const COMMANDS: &[Command] = &[grep::GREP, grep::EGREP, grep::FGREP, grep::RGREP, grep::ZGREP, rg::RG];
+pub const COMMANDS: &[Command] = &[
+    grep::BZGREP,
+    grep::EGREP,
+    grep::FGREP,
+    grep::GREP,
+    grep::RGREP,
+    grep::XZGREP,
+    grep::ZEGREP,
+    grep::ZGREP,
+    grep::ZSTDGREP,
+    rg::RG,
+];
 
 /// All that is the same for every file of a search.
 struct Search {
@@ -35,8 +46,10 @@ struct Search {
     binary: Binary,
     /// For files named on the command line.
     named_binary: Binary,
-    /// Searches the contents of gzip files.
+    /// Searches the contents of compressed files.
     decompress: bool,
+    /// What files are converted from before they are searched.
+    encoding: Option<&'static encoding_rs::Encoding>,
     /// Says nothing of files that can't be read.
     silent: bool,
     line_buffered: bool,

@@ -3,19 +3,45 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use parking_lot::Mutex;
 
 use super::json;
 use super::select::Selector;
 use crate::error::Result;
 use crate::text::regex::{Captures, Regex};
+use crate::vfs::Fs;
 
 /// The escape sequences that start each colour, and the one that ends any.
 pub struct Colors {
-    pub name: &'static str,
-    pub number: &'static str,
-    pub separator: &'static str,
-    pub found: &'static str,
+    pub name: String,
+    pub number: String,
+    /// For columns and byte offsets.
+    pub position: String,
+    pub separator: String,
+    pub found: String,
     pub reset: &'static str,
+}
+
+/// `grep -T`: numbers are as wide as the largest that the file could need, and a tab follows them.
+pub struct Alignment {
+    fs: Fs,
+    /// The last file asked about, and its size.
+    latest: Mutex<(Vec<u8>, u64)>,
+}
+
+impl Alignment {
+    pub fn new(fs: &Fs) -> Alignment {
+        Alignment { fs: fs.clone(), latest: Mutex::default() }
+    }
+
+    fn width(&self, name: &[u8], counts_lines: bool) -> usize {
+        let mut latest = self.latest.lock();
+        if latest.0 != name {
+            let size = self.fs.stat(name).ok().filter(|own| own.is_file()).and_then(|own| own.size);
+            *latest = (name.to_vec(), size.unwrap_or(i64::MAX as u64));
+        }
+        (latest.1 + u64::from(counts_lines)).max(1).ilog10() as usize + 1
+    }
 }
 
 #[derive(Default)]
@@ -32,7 +58,9 @@ pub struct Printer {
     pub line_numbers: bool,
     pub columns: bool,
     pub byte_offsets: bool,
-    pub initial_tab: bool,
+    pub alignment: Option<Alignment>,
+    /// Ends what is not a line of the file with a carriage return too.
+    pub crlf: bool,
     pub only_matching: bool,
     /// Prints a line once for each match in it.
     pub per_match: bool,
@@ -42,7 +70,7 @@ pub struct Printer {
     pub replacement: Option<Vec<u8>>,
     pub max_columns: Option<usize>,
     pub preview_long_lines: bool,
-    pub colors: Option<&'static Colors>,
+    pub colors: Option<Colors>,
     /// The line between groups of context.
     pub group_separator: Option<Vec<u8>>,
     pub match_separator: Vec<u8>,
@@ -178,6 +206,9 @@ impl Printer {
             Some(_) if found.is_empty() || self.only_matching => out.extend_from_slice(b"[Omitted long matching line]"),
             Some(_) => out.extend_from_slice(format!("[Omitted long line with {} matches]", found.len()).as_bytes()),
         }
+        if self.crlf && !text.ends_with(b"\r") && (self.only_matching || !line.text.ends_with(b"\n")) {
+            out.push(b'\r');
+        }
         out.push(end);
         true
     }
@@ -193,11 +224,19 @@ impl Printer {
             column.filter(|_| self.columns).map(|column| column as u64),
             self.byte_offsets.then_some(line.offset),
         ];
-        for number in numbers.into_iter().flatten() {
-            self.paint(|colors| colors.number, itoa::Buffer::new().format(number).as_bytes(), out);
-            self.paint(|colors| colors.separator, separator, out);
+        for (index, number) in numbers.into_iter().enumerate() {
+            let Some(number) = number else { continue };
+            let color: fn(&Colors) -> &str = if index == 0 { |it| &it.number } else { |it| &it.position };
+            match &self.alignment {
+                None => self.paint(color, itoa::Buffer::new().format(number).as_bytes(), out),
+                Some(alignment) => {
+                    let width = alignment.width(line.name, self.line_numbers);
+                    self.paint(color, format!("{number:width$}").as_bytes(), out);
+                }
+            }
+            self.paint(|colors| &colors.separator, separator, out);
         }
-        if self.initial_tab && has_text && out.len() > start {
+        if self.alignment.is_some() && has_text && out.len() > start {
             out.push(b'\t');
         }
     }
@@ -205,19 +244,23 @@ impl Printer {
     /// Prints a file's name, and then `after` or a NUL.
     pub fn name(&self, name: &[u8], after: &[u8], out: &mut Vec<u8>) {
         let shown = self.on_terminal.then(|| crate::text::quote::harmless(name));
-        self.paint(|colors| colors.name, shown.as_ref().map_or(name, String::as_bytes), out);
+        self.paint(|colors| &colors.name, shown.as_ref().map_or(name, String::as_bytes), out);
         match after {
             _ if self.null_after_name => out.push(0),
-            b"\n" => out.push(b'\n'),
-            _ => self.paint(|colors| colors.separator, after, out),
+            b"\n" => self.end_line(out),
+            _ => self.paint(|colors| &colors.separator, after, out),
         }
     }
 
     pub fn separate_groups(&self, out: &mut Vec<u8>) {
         if let Some(separator) = &self.group_separator {
-            self.paint(|colors| colors.separator, separator, out);
-            out.push(b'\n');
+            self.paint(|colors| &colors.separator, separator, out);
+            self.end_line(out);
         }
+    }
+
+    pub fn end_line(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(if self.crlf { b"\r\n" } else { b"\n" });
     }
 
     fn highlight(&self, text: &[u8], mut start: usize, found: &[Range<usize>], out: &mut Vec<u8>) {
@@ -226,15 +269,15 @@ impl Printer {
             if !found.is_empty() {
                 out.extend_from_slice(&text[start..found.start]);
                 start = found.end;
-                self.paint(|colors| colors.found, &text[found], out);
+                self.paint(|colors| &colors.found, &text[found], out);
             }
         }
         out.extend_from_slice(&text[start..]);
     }
 
     #[inline]
-    fn paint(&self, color: impl Fn(&Colors) -> &'static str, text: &[u8], out: &mut Vec<u8>) {
-        match self.colors.filter(|colors| !color(colors).is_empty()) {
+    fn paint(&self, color: impl Fn(&Colors) -> &str, text: &[u8], out: &mut Vec<u8>) {
+        match self.colors.as_ref().filter(|colors| !color(colors).is_empty()) {
             Some(colors) => out.extend([color(colors).as_bytes(), text, colors.reset.as_bytes()].concat()),
             None => out.extend_from_slice(text),
         }

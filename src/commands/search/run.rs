@@ -1,16 +1,15 @@
 //! Searching many files on every core, and printing their results in order.
 
-use std::io::Read;
-
 use bstr::{BString, ByteSlice};
 
 use super::file::{FileSearch, Tally};
 use super::targets::Target;
 use super::{Report, Search};
 use crate::command::Context;
+use crate::commands::archive::codec::expanded;
 use crate::error::{Code, Error, Result};
 use crate::stream::parallel::{self, CONTINUE, STOP, Width};
-use crate::stream::{CHUNK, Content, Fd, FdKind, Input, Output, Source};
+use crate::stream::{Content, Fd, FdKind, Input, Output};
 use crate::text::needs::Needs;
 use crate::vfs::Fs;
 
@@ -71,8 +70,8 @@ impl Search {
         let shows_all = self.passthru
             || self.stats
             || matches!(self.report, Report::NameIfNotFound | Report::Count { with_zeros: true, .. });
-        (selector.is_by_line() && !(shows_all || selector.invert || self.decompress))
-            .then_some(|| selector.regex.needs())
+        let is_converted = self.decompress || self.encoding.is_some();
+        (selector.is_by_line() && !(shows_all || selector.invert || is_converted)).then_some(|| selector.regex.needs())
     }
 
     pub fn run(
@@ -153,9 +152,12 @@ impl Search {
         if input.fd().kind() == FdKind::File {
             while input.buffered().len() < BINARY_PROBE && input.fetch()? {}
         }
-        if self.decompress && input.fill()?.starts_with(b"\x1f\x8b") {
-            let source = Gunzip(flate2::bufread::MultiGzDecoder::new(input));
-            return Ok(Fd::reading(Content::Stream(Box::new(source)), FdKind::Pipe).input());
+        if self.decompress {
+            input = expanded(input)?;
+            input.fill()?;
+        }
+        if let Some(encoding) = self.encoding {
+            return Ok(Fd::from_bytes(encoding.decode(&input.read_all()?).0.into_owned().into_bytes()).input());
         }
         // ripgrep drops a byte-order mark, and reads UTF-16 that has one.
         if self.printer.ripgrep
@@ -168,14 +170,6 @@ impl Search {
             }
         }
         Ok(input)
-    }
-}
-
-struct Gunzip(flate2::bufread::MultiGzDecoder<Input>);
-
-impl Source for Gunzip {
-    fn fill(&mut self, buffer: &mut Vec<u8>) -> Result<usize> {
-        Ok(self.0.by_ref().take(CHUNK as u64).read_to_end(buffer)?)
     }
 }
 

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::stream::Fd;
 
 pub const ENV: Command = Command::new("env", "run a command in a changed environment, or print it", env)
-    .options(&[CHDIR, EMPTY, SPLIT, UNSET, NULL])
+    .options(&[CHDIR, EMPTY, SPLIT, UNSET, NULL, DEBUG])
     .operands("[NAME=VALUE]... [COMMAND [ARG]...]")
     .parsing(Parsing::OptionsFirst)
     .failure(125);
@@ -22,6 +22,9 @@ pub const NICE: Command =
 
 pub const NOHUP: Command = wrapper("nohup", "run a command; a job lasts as long as its session");
 
+pub const SETSID: Command = wrapper("setsid", "run a command, and wait for it; there is one session")
+    .options(&[Opt::flag('w', "wait", "always so")]);
+
 pub const STDBUF: Command = wrapper("stdbuf", "run a command; output is passed on whenever input runs dry").options(&[
     Opt::value('i', "input", "MODE", "no effect"),
     Opt::value('o', "output", "MODE", "no effect"),
@@ -32,10 +35,14 @@ const CHDIR: Opt = Opt::value('C', "chdir", "DIR", "run the command in DIR");
 const EMPTY: Opt = Opt::flag('i', "ignore-environment", "start with no variables");
 const SPLIT: Opt = Opt::value('S', "split-string", "WORDS", "split WORDS into arguments");
 const UNSET: Opt = Opt::value('u', "unset", "NAME", "leave out a variable");
+const DEBUG: Opt = Opt::flag('v', "debug", "name the command on stderr");
 const NULL: Opt = Opt::flag('0', "null", "end each line with NUL");
 
 const fn wrapper(name: &'static str, summary: &'static str) -> Command {
     fn run(cx: &mut Context, args: &Args) -> Result<Status> {
+        if cx.command.name == "nice" && args.words().is_empty() {
+            return cx.out.line(b"0").map(|()| 0);
+        }
         let words = args.operands_between(1, usize::MAX)?;
         cx.run(cx.launch(words.iter().map(|&word| word.into()).collect()))
     }
@@ -69,6 +76,9 @@ fn env(cx: &mut Context, args: &Args) -> Result<Status> {
         return print_all(cx, args, &environment);
     }
     let mut launch = cx.launch(words.collect());
+    if args.has(&DEBUG) {
+        cx.write_stderr(format!("executing: {}\n", launch.words[0]).as_bytes())?;
+    }
     if let Some(folder) = args.value(&CHDIR) {
         launch.fs.set_cwd(folder).map_err(|error| error.doing("cannot change directory to", folder))?;
     }

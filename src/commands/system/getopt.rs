@@ -6,7 +6,7 @@ use crate::command::{Args, Command, Context, Opt, Parsing, Status};
 use crate::error::{Error, Result};
 
 pub const GETOPT: Command = Command::new("getopt", "put a script's options in order", run)
-    .options(&[LONG, NAME, SHORT, QUIET, TEST, UNQUOTED])
+    .options(&[ONE_DASH, LONG, NAME, SHORT, QUIET, NO_OUTPUT, SHELL, TEST, UNQUOTED])
     .operands("[LETTERS] [--] [ARG]...")
     .parsing(Parsing::OptionsFirst)
     .failure(2)
@@ -16,6 +16,9 @@ const LONG: Opt = Opt::value('l', "longoptions", "NAMES", "the long options, wit
 const NAME: Opt = Opt::value('n', "name", "NAME", "the name in messages");
 const SHORT: Opt = Opt::value('o', "options", "LETTERS", "the short options; a first + stops at the first operand");
 const QUIET: Opt = Opt::flag('q', "quiet", "print no messages");
+const NO_OUTPUT: Opt = Opt::flag('Q', "quiet-output", "only check the words");
+const ONE_DASH: Opt = Opt::flag('a', "alternative", "let long options have one dash");
+const SHELL: Opt = Opt::value('s', "shell", "NAME", "quote for sh or bash, which is the same");
 const TEST: Opt = Opt::flag('T', "test", "give status 4, which says that long options work");
 const UNQUOTED: Opt = Opt::flag('u', "unquoted", "do not quote");
 
@@ -32,6 +35,7 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     if args.has(&TEST) {
         return Ok(4);
     }
+    args.choice(&SHELL, &[("sh", ()), ("bash", ())])?;
     let (letters, words) = match args.value(&SHORT) {
         Some(letters) => (letters, args.operands()),
         None => args
@@ -52,6 +56,9 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
         let problems = match word {
             b"--" => break,
             [b'-', b'-', long @ ..] => Vec::from_iter(parser.long(long, &rules).err()),
+            [b'-', long @ ..] if args.has(&ONE_DASH) && is_long(long, letters, &rules) => {
+                Vec::from_iter(parser.long(long, &rules).err())
+            }
             [b'-', group @ ..] if !group.is_empty() => parser.short(group, letters),
             _ => {
                 operands.push(word);
@@ -69,7 +76,14 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     }
     parser.line.extend(b" --");
     operands.iter().chain(parser.words.clone()).for_each(|operand| parser.push_value(operand));
-    cx.out.line(&parser.line).map(|()| status)
+    if args.has(&NO_OUTPUT) { Ok(status) } else { cx.out.line(&parser.line).map(|()| status) }
+}
+
+/// Whether what follows a single dash starts a long option's name, and is no short option.
+fn is_long(word: &[u8], letters: &[u8], rules: &[Rule]) -> bool {
+    let typed = word.split_str("=").next().unwrap_or_default();
+    let is_short = matches!(word, [letter] if letters.contains(letter));
+    !typed.is_empty() && !is_short && rules.iter().any(|(name, _)| name.starts_with(typed))
 }
 
 impl<'a> Parser<'a> {

@@ -12,8 +12,10 @@ const USER_ID: &str = "1000";
 pub const WHOAMI: Command =
     Command::new("whoami", "print the user's name", |cx, args| answer(cx, args, cx.system().user())).operands("");
 
-pub const GROUP_NAMES: Command =
-    Command::new("groups", "print the user's groups", |cx, args| answer(cx, args, cx.system().user())).operands("");
+pub const LOGNAME: Command =
+    Command::new("logname", "print the user's name", |cx, args| answer(cx, args, cx.system().user())).operands("");
+
+pub const GROUP_NAMES: Command = Command::new("groups", "print the user's groups", groups).operands("[USER]");
 
 pub const ARCH: Command =
     Command::new("arch", "print the architecture", |cx, args| answer(cx, args, std::env::consts::ARCH)).operands("");
@@ -31,7 +33,7 @@ pub const TTY: Command = Command::new("tty", "say whether stdin is a terminal", 
 pub const CLEAR: Command = Command::new("clear", "clear the terminal", clear).operands("");
 
 pub const ID: Command =
-    Command::new("id", "print the user and group", id).options(&[GROUP, GROUPS, NAME, USER]).operands("[USER]");
+    Command::new("id", "print the user and group", id).options(&[GROUP, GROUPS, NAME, REAL, USER]).operands("[USER]");
 
 pub const UNAME: Command = Command::new("uname", "describe the system", uname).options(UNAME_OPTIONS).operands("");
 
@@ -40,6 +42,7 @@ const SILENT: Opt = Opt::flag('s', "silent", "give only the status").or_long("qu
 const GROUP: Opt = Opt::flag('g', "group", "print only the group");
 const GROUPS: Opt = Opt::flag('G', "groups", "print all groups");
 const NAME: Opt = Opt::flag('n', "name", "print a name, not a number");
+const REAL: Opt = Opt::flag('r', "real", "no effect: there is one id");
 const USER: Opt = Opt::flag('u', "user", "print only the user");
 const ALL: Opt = Opt::flag('a', "all", "print all that is known");
 const UNAME_OPTIONS: &[Opt] = &[
@@ -57,6 +60,21 @@ const UNAME_OPTIONS: &[Opt] = &[
 fn answer(cx: &mut Context, args: &Args, text: &str) -> Result<Status> {
     args.operands_between(0, 0)?;
     cx.out.line(text.as_bytes()).map(|()| 0)
+}
+
+fn groups(cx: &mut Context, args: &Args) -> Result<Status> {
+    let (user, is_named) = (cx.system().user(), names_user(cx, args)?);
+    if is_named { writeln!(cx.out, "{user} : {user}") } else { writeln!(cx.out, "{user}") }.map(|()| 0)
+}
+
+/// Whether there is an operand, which must be the one user.
+fn names_user(cx: &Context, args: &Args) -> Result<bool> {
+    match args.operands_between(0, 1)? {
+        [other] if *other != cx.system().user().as_bytes() => {
+            Err(Error::invalid(format!("'{}': no such user", other.as_bstr())))
+        }
+        operands => Ok(!operands.is_empty()),
+    }
 }
 
 fn nproc(cx: &mut Context, args: &Args) -> Result<Status> {
@@ -80,9 +98,7 @@ fn clear(cx: &mut Context, args: &Args) -> Result<Status> {
 
 fn id(cx: &mut Context, args: &Args) -> Result<Status> {
     let user = cx.system().user();
-    if let Some(other) = args.operands_between(0, 1)?.iter().find(|&&name| name != user.as_bytes()) {
-        return Err(Error::invalid(format!("'{}': no such user", other.as_bstr())));
-    }
+    names_user(cx, args)?;
     match (args.last_of(&[GROUP, GROUPS, USER]).is_some(), args.has(&NAME)) {
         (true, by_name) => writeln!(cx.out, "{}", if by_name { user } else { USER_ID })?,
         (false, false) => writeln!(cx.out, "uid={USER_ID}({user}) gid={USER_ID}({user}) groups={USER_ID}({user})")?,

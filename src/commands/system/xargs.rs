@@ -15,6 +15,7 @@ pub const XARGS: Command = Command::new("xargs", "run a command with arguments r
         FILE,
         DELIMITER,
         END,
+        END_OPTIONAL,
         REPLACE,
         REPLACE_BRACES,
         LINES,
@@ -32,7 +33,8 @@ pub const XARGS: Command = Command::new("xargs", "run a command with arguments r
 const NULL: Opt = Opt::flag('0', "null", "items end with NUL, and quotes are not special");
 const FILE: Opt = Opt::value('a', "arg-file", "FILE", "read the items from FILE");
 const DELIMITER: Opt = Opt::value('d', "delimiter", "CHAR", "items end with CHAR, and quotes are not special");
-const END: Opt = Opt::value('E', "eof", "WORD", "stop at this item");
+const END: Opt = Opt::value('E', "", "WORD", "stop at this item");
+const END_OPTIONAL: Opt = Opt::optional('e', "eof", "WORD", "the same");
 const REPLACE: Opt = Opt::value('I', "", "TEXT", "run once for each line, put where TEXT is");
 const REPLACE_BRACES: Opt = Opt::optional('i', "replace", "TEXT", "the same, where TEXT defaults to {}");
 const LINES: Opt = Opt::value('L', "", "N", "use at most N lines for each command");
@@ -72,10 +74,12 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     let width = args.number(&PROCESSES, "number")?.map_or(1, |count| if count == 0 { MOST_PROCESSES } else { count });
     let mut runner = Runner::new(args, width, template, replaced);
 
+    let last_word =
+        args.last_of(&[END, END_OPTIONAL]).and_then(|given| given.value).filter(|_| items.delimiter.is_none());
     let (mut batch, mut size, mut lines) = (Vec::new(), 0, 0);
     let mut feed = || -> Result<()> {
         while !runner.stopped
-            && let Some(item) = items.next()?.filter(|item| Some(&item.text[..]) != args.value(&END))
+            && let Some(item) = items.next()?.filter(|item| Some(&item.text[..]) != last_word)
         {
             if size + item.text.len() >= room && !batch.is_empty() {
                 if args.has(&EXIT) && most_items.min(most_lines) < usize::MAX {

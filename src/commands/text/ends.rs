@@ -39,6 +39,10 @@ impl Amount {
         )
     }
 
+    pub fn of(count: u64, delimiter: Option<u8>) -> Amount {
+        Amount { count, sign: None, delimiter }
+    }
+
     pub fn parse(text: &[u8], in_bytes: bool, args: &Args) -> Result<Amount> {
         let trimmed = text.trim_start();
         let sign = trimmed.first().copied().filter(|sign| matches!(sign, b'+' | b'-'));
@@ -126,6 +130,14 @@ impl Amount {
 
     fn units_in(self, chunk: &[u8]) -> u64 {
         self.delimiter.map_or(chunk.len(), |delimiter| memchr_iter(delimiter, chunk).count()) as u64
+    }
+}
+
+/// Words an input that can't be opened as GNU's `head` and `tail` do.
+pub fn cannot_open(error: Error, name: &[u8]) -> Error {
+    match error.code() {
+        crate::Code::IsADirectory => error.doing("error reading", name),
+        _ => error.about(format!("cannot open {} for reading", crate::commands::files::quoted(name))),
     }
 }
 

@@ -6,17 +6,19 @@ use crate::command::{Args, Command, Context, Opt, Status};
 use crate::error::{Error, Result};
 use crate::stream::{Limit, Output};
 
-pub const FMT: Command =
-    Command::new("fmt", "fill paragraphs to a width", run).options(&[CROWN, GOAL, PREFIX, SPLIT_ONLY, UNIFORM, WIDTH]);
+pub const FMT: Command = Command::new("fmt", "fill paragraphs to a width", run)
+    .options(&[CROWN, GOAL, PREFIX, SPLIT_ONLY, TAGGED, UNIFORM, WIDTH]);
 
 const CROWN: Opt = Opt::flag('c', "crown-margin", "a paragraph's first line may have an indent of its own");
 const GOAL: Opt = Opt::value('g', "goal", "N", "aim at N columns (93% of the width)");
 const PREFIX: Opt = Opt::value('p', "prefix", "TEXT", "fill only the lines that start with TEXT");
 const SPLIT_ONLY: Opt = Opt::flag('s', "split-only", "break long lines, and join none");
+const TAGGED: Opt = Opt::flag('t', "tagged-paragraph", "a paragraph's first line must have an indent of its own");
 const UNIFORM: Opt = Opt::flag('u', "uniform-spacing", "one space between words, and two after a sentence");
 const WIDTH: Opt = Opt::value('w', "width", "N", "use at most N columns, not 75").or_number();
 
 const MAX_WIDTH: i64 = 2500;
+const HANGING_INDENT: i64 = 3;
 const LINE: i64 = 70 * 70;
 const AFTER_SENTENCE: i64 = -50 * 50;
 const AFTER_ABBREVIATION: i64 = 600 * 600;
@@ -47,6 +49,9 @@ struct Setting {
 struct Paragraph {
     width: i64,
     goal: i64,
+    is_tagged: bool,
+    /// With `-t`, the indent of the lines after a paragraph's first.
+    hanging: i64,
     text: Vec<u8>,
     words: Vec<Word>,
     /// What starts the first line and the others, and how wide each is.
@@ -59,7 +64,12 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     if !(0..=MAX_WIDTH).contains(&width) || goal.is_some_and(|goal| !(0..=width).contains(&goal)) {
         return Err(Error::invalid("invalid width: Numerical result out of range"));
     }
-    let mut paragraph = Paragraph { width, goal: goal.unwrap_or(width * 187 / 200), ..Paragraph::default() };
+    let mut paragraph = Paragraph {
+        width,
+        goal: goal.unwrap_or(width * 187 / 200),
+        is_tagged: args.has(&TAGGED) && !args.has(&CROWN),
+        ..Paragraph::default()
+    };
     let prefix = args.value(&PREFIX).unwrap_or_default().trim_ascii();
     let (crown, split_only, uniform) = (args.has(&CROWN), args.has(&SPLIT_ONLY), args.has(&UNIFORM));
     cx.for_each_input(args.operands(), |cx, _, input| {
@@ -71,8 +81,11 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
             };
             let margin = &line[..line.len() - body.len()];
             let indent = margin.iter().fold(0, |column, &byte| advance(column, byte));
-            let fits =
-                crown && paragraph.margins.len() == 1 || paragraph.margins.last().is_some_and(|last| last.1 == indent);
+            let fits = match &paragraph.margins[..] {
+                [_] if crown => true,
+                [first] if paragraph.is_tagged => first.1 != indent,
+                margins => margins.last().is_some_and(|last| last.1 == indent),
+            };
             if split_only || !fits {
                 paragraph.write(out)?;
             }
@@ -159,6 +172,16 @@ impl Paragraph {
     }
 
     fn write(&mut self, out: &mut Output) -> Result<()> {
+        match self.margins[..] {
+            [(_, first)] if self.is_tagged => {
+                if self.hanging == first {
+                    self.hanging = if first == 0 { HANGING_INDENT } else { 0 };
+                }
+                self.margins.push((b" ".repeat(self.hanging as usize), self.hanging));
+            }
+            [_, (_, second)] => self.hanging = second,
+            _ => {}
+        }
         let (settings, mut start) = (self.settings(), 0);
         while start < self.words.len() {
             let (text, end) = (out.buffer(), settings[start].next_line);

@@ -1,6 +1,6 @@
 //! `head`: the start of each input.
 
-use super::ends::{Amount, Headers, QUIET, VERBOSE};
+use super::ends::{Amount, Headers, QUIET, VERBOSE, cannot_open};
 use super::lines::ZERO;
 use crate::command::{Args, Command, Context, Opt, Status};
 use crate::error::Result;
@@ -15,7 +15,7 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     let amount = Amount::from_args(args, &LINES, &BYTES)?;
     let mut headers = Headers::new(args, args.operands().len());
     // Dropping the input early is what stops `yes | head`.
-    cx.for_each_input(args.operands(), |cx, name, input| {
+    cx.for_each_opened(args.operands(), cannot_open, |cx, name, input| {
         headers.write(&mut cx.out, name)?;
         let write = |part: &[u8]| cx.out.write(part);
         if amount.sign == Some(b'-') {

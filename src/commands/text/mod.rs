@@ -1,6 +1,7 @@
 //! Filters on lines.
 
 mod cat;
+mod colrm;
 mod column;
 mod comm;
 mod csplit;
@@ -12,15 +13,19 @@ mod fold;
 mod head;
 mod join;
 mod lines;
+mod look;
+mod newlines;
 mod nl;
 mod numfmt;
 mod paste;
+mod pr;
 mod reverse;
 mod seq;
 mod shuf;
 mod sort;
 mod sorted;
 mod split;
+mod sponge;
 mod tabs;
 mod tail;
 mod tee;
@@ -35,6 +40,7 @@ use crate::command::Command;
 /// This group's commands.
 pub const COMMANDS: &[Command] = &[
     cat::CAT,
+    colrm::COLRM,
     column::COLUMN,
     comm::COMM,
     csplit::CSPLIT,
@@ -44,15 +50,20 @@ pub const COMMANDS: &[Command] = &[
     fold::FOLD,
     head::HEAD,
     join::JOIN,
+    look::LOOK,
+    newlines::DOS2UNIX,
+    newlines::UNIX2DOS,
     nl::NL,
     numfmt::NUMFMT,
     paste::PASTE,
+    pr::PR,
     reverse::REV,
     reverse::TAC,
     seq::SEQ,
     shuf::SHUF,
     sort::SORT,
     split::SPLIT,
+    sponge::SPONGE,
     tabs::EXPAND,
     tabs::UNEXPAND,
     tail::TAIL,

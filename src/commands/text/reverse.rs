@@ -55,7 +55,7 @@ fn write_backwards(Span { file, mut range }: Span, separator: &[u8], before: boo
 
 /// As GNU's does, it looks for each separator from the end, so a match never starts sooner than it must.
 fn write_between_matches(text: &[u8], pattern: &[u8], before: bool, out: &mut Output) -> Result<()> {
-    let regex = Regex::new(pattern, Options::new(Syntax::Basic))?;
+    let regex = Regex::new(pattern, Options { multiline: true, ..Options::new(Syntax::Basic) })?;
     let (mut starts, scan) = (Vec::new(), regex.scan(text)?);
     let mut from = 0;
     while from < text.len()

@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::ends::Amount;
 use crate::command::{Args, Command, Context, Opt, Status, parse_number};
 use crate::error::{Error, Result};
-use crate::stream::{Fd, Input, Output};
+use crate::stream::{Fd, Input, Output, unless_unread};
 use crate::text::size;
 use crate::vfs::WriteMode;
 
@@ -21,6 +21,8 @@ pub const SPLIT: Command = Command::new("split", "cut a file into pieces", run)
         ELIDE,
         LINES,
         NUMBER,
+        FILTER,
+        SEPARATOR,
         VERBOSE,
     ])
     .operands("[FILE [PREFIX]]");
@@ -40,6 +42,8 @@ const NUMBER: Opt = Opt::value(
     "[l/|r/][K/]N",
     "make N pieces: by bytes, whole lines, or lines in turn; print only the Kth",
 );
+const FILTER: Opt = Opt::value(Opt::LONG, "filter", "COMMAND", "pipe each piece to COMMAND, with its name in FILE");
+const SEPARATOR: Opt = Opt::value('t', "separator", "CHAR", "lines end with CHAR");
 const VERBOSE: Opt = Opt::flag(Opt::LONG, "verbose", "name each piece as it is made");
 
 fn run(cx: &mut Context, args: &Args) -> Result<Status> {
@@ -53,36 +57,46 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
         return Err(Error::usage("cannot split in more than one way"));
     }
     let mut names = Names::new(args, operands.get(1).map_or(b"x", |prefix| prefix), input.fd().clone())?;
+    let end = match args.value(&SEPARATOR) {
+        None => b'\n',
+        Some(&[byte]) => byte,
+        Some(b"\\0") => 0,
+        Some(text) => return Err(Error::invalid(format!("multi-character separator '{}'", text.as_bstr()))),
+    };
     if way == NUMBER {
-        return in_count(cx, args, value, &mut input, &mut names).map(|()| 0);
+        return in_count(cx, args, value, end, &mut input, &mut names).map(|()| names.status);
     }
     let size = size::parse(value)
         .filter(|&size| size > 0)
         .ok_or_else(|| Error::invalid(format!("invalid size: '{}'", value.as_bstr())))?;
-    let amount = Amount::parse(value, way == BYTES, args)?;
-    while !input.fill()?.is_empty() {
-        let mut out = names.create(cx)?;
-        if way == LINE_BYTES {
-            whole_lines(&mut input, size as usize, &mut out)?;
-        } else {
-            amount.take_first(&mut input, |part| out.write(part))?;
-        }
-        out.close()?;
+    let amount = Amount::of(size, (way != BYTES).then_some(end));
+    while names.status == 0 && !input.fill()?.is_empty() {
+        names.write(cx, |out| match way == LINE_BYTES {
+            true => whole_lines(&mut input, size as usize, end, out),
+            false => amount.take_first(&mut input, |part| unless_unread(out.write(part))),
+        })?;
     }
-    Ok(0)
+    Ok(names.status)
 }
 
-fn whole_lines(input: &mut Input, size: usize, out: &mut Output) -> Result<()> {
+fn whole_lines(input: &mut Input, size: usize, end: u8, out: &mut Output) -> Result<()> {
     crate::stream::Limit::Memory.check(size)?;
     while input.buffered().len() <= size && input.fetch()? {}
     let text = input.buffered();
-    let len = if text.len() <= size { text.len() } else { text[..size].rfind_byte(b'\n').map_or(size, |end| end + 1) };
-    out.write(&text[..len])?;
+    let len = if text.len() <= size { text.len() } else { text[..size].rfind_byte(end).map_or(size, |at| at + 1) };
+    unless_unread(out.write(&text[..len]))?;
     input.consume(len);
     Ok(())
 }
 
-fn in_count(cx: &mut Context, args: &Args, how: &[u8], input: &mut Input, names: &mut Names) -> Result<()> {
+fn in_count(
+    cx: &mut Context,
+    args: &Args,
+    how: &[u8],
+    delimiter: u8,
+    input: &mut Input,
+    names: &mut Names,
+) -> Result<()> {
     let mut parts: Vec<&[u8]> = how.split_str("/").collect();
     let unit = if matches!(parts[..], [b"l" | b"r", _, ..]) { parts.remove(0) } else { b"" };
     let numbers = parts.iter().map(|part| Ok(parse_number::<std::num::NonZeroUsize>(part, "number of chunks")?.get()));
@@ -95,14 +109,21 @@ fn in_count(cx: &mut Context, args: &Args, how: &[u8], input: &mut Input, names:
     let (text, mut start) = (input.read_all()?, 0);
     let stride = (text.len() / count).max(1);
     for index in 0..count {
+        if names.status != 0 {
+            break;
+        }
         crate::stream::check()?;
         let mut end = if index + 1 == count { text.len() } else { ((index + 1) * stride).min(text.len()) };
         if unit == b"l" && end > 0 {
-            end = if end <= start { start } else { text[end - 1..].find_byte(b'\n').map_or(text.len(), |at| end + at) };
+            end = if end <= start {
+                start
+            } else {
+                text[end - 1..].find_byte(delimiter).map_or(text.len(), |at| end + at)
+            };
         }
         let dealt: Vec<u8>;
         let piece = if unit == b"r" {
-            dealt = bstr::concat(text.lines_with_terminator().skip(index).step_by(count));
+            dealt = bstr::concat(text.split_inclusive(|&byte| byte == delimiter).skip(index).step_by(count));
             &dealt
         } else {
             &text[std::mem::replace(&mut start, end)..end]
@@ -110,8 +131,7 @@ fn in_count(cx: &mut Context, args: &Args, how: &[u8], input: &mut Input, names:
         if only == Some(index) {
             cx.out.write(piece)?;
         } else if only.is_none() && !(piece.is_empty() && args.has(&ELIDE)) {
-            let mut out = names.create(cx)?;
-            out.write(piece).and_then(|()| out.close())?;
+            names.write(cx, |out| unless_unread(out.write(piece)))?;
         }
     }
     Ok(())
@@ -127,6 +147,9 @@ struct Names<'a> {
     /// Whether suffixes get longer when they run out: `xyz` is followed by `xzaaa`, which still sorts after it.
     widens: bool,
     verbose: bool,
+    filter: Option<&'a [u8]>,
+    /// That of the filter, once it has failed.
+    status: Status,
     input: Fd,
 }
 
@@ -144,6 +167,8 @@ impl<'a> Names<'a> {
             next: args.number(&DECIMAL_FROM, "start value")?.unwrap_or(0),
             widens: !args.has(&SUFFIX_LENGTH) && args.value(&DECIMAL_FROM).is_none(),
             verbose: args.has(&VERBOSE),
+            filter: args.value(&FILTER),
+            status: 0,
             input,
         })
     }
@@ -154,7 +179,7 @@ impl<'a> Names<'a> {
         }
     }
 
-    fn create(&mut self, cx: &mut Context) -> Result<Output> {
+    fn next(&mut self) -> Result<Vec<u8>> {
         let base = self.alphabet.len();
         if self.widens && self.next == (base - 1) * base.pow(self.length - 1) {
             self.prefix.push(self.alphabet[base - 1]);
@@ -166,12 +191,38 @@ impl<'a> Names<'a> {
         let digits = (0..self.length).rev().map(|place| self.alphabet[self.next / base.saturating_pow(place) % base]);
         let name = [&self.prefix[..], &digits.collect::<Vec<u8>>(), self.extra].concat();
         self.next += 1;
+        Ok(name)
+    }
+
+    /// Makes the next piece, with what `fill` writes.
+    fn write(&mut self, cx: &mut Context, fill: impl FnOnce(&mut Output) -> Result<()>) -> Result<()> {
+        let name = self.next()?;
+        if let Some(command) = self.filter {
+            return self.filter(cx, command, name, fill);
+        }
         if self.input.path().is_some_and(|source| cx.fs.real_path(&name).is_ok_and(|target| target == source)) {
             return Err(Error::invalid(format!("'{}' would overwrite input; aborting", name.as_bstr())));
         }
         if self.verbose {
             writeln!(cx.out, "creating file '{}'", name.as_bstr())?;
         }
-        cx.fs.create(&name, WriteMode::Truncate)
+        let mut out = cx.fs.create(&name, WriteMode::Truncate)?;
+        fill(&mut out).and_then(|()| out.close())
+    }
+
+    fn filter(
+        &mut self,
+        cx: &mut Context,
+        command: &[u8],
+        name: Vec<u8>,
+        fill: impl FnOnce(&mut Output) -> Result<()>,
+    ) -> Result<()> {
+        let (child, mut out) = cx.pipe_to(command, [("FILE", name.clone().into())])?;
+        let sent = fill(&mut out).and(unless_unread(out.close()));
+        self.status = child.join()?;
+        if self.status != 0 {
+            cx.warn(format!("with FILE={}, exit {} from command: {}", name.as_bstr(), self.status, command.as_bstr()))?;
+        }
+        sent
     }
 }

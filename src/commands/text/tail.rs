@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bstr::ByteSlice;
 
-use super::ends::{Amount, Headers, QUIET, VERBOSE};
+use super::ends::{Amount, Headers, QUIET, VERBOSE, cannot_open};
 use super::lines::ZERO;
 use crate::command::{Args, Command, Context, Opt, Status};
 use crate::error::{Error, Result};
@@ -40,7 +40,7 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     let following = args.last_of(&[FOLLOW, FOLLOW_NAME, RETRY]).is_some();
     let mut headers = Headers::new(args, operands.len());
     let mut files = Vec::new();
-    let status = cx.for_each_input(operands, |cx, name, input| {
+    let status = cx.for_each_opened(operands, cannot_open, |cx, name, input| {
         headers.write(&mut cx.out, name)?;
         print_end(cx, amount, input)?;
         if following

@@ -8,12 +8,15 @@ pub const TEE: Command = Command::new("tee", "copy stdin to stdout and to files"
     APPEND,
     Opt::flag('i', "ignore-interrupts", "no effect: a cancel stops every command"),
     KEEP_GOING,
+    ON_ERROR,
 ]);
 
 const APPEND: Opt = Opt::flag('a', "append", "add to the files");
 const KEEP_GOING: Opt = Opt::flag('p', "", "go on when a pipe's reader has gone");
+const ON_ERROR: Opt = Opt::optional(Opt::LONG, "output-error", "MODE", "the same: warn or warn-nopipe");
 
 fn run(cx: &mut Context, args: &Args) -> Result<Status> {
+    args.choice(&ON_ERROR, &[("warn", ()), ("warn-nopipe", ())])?;
     let how = if args.has(&APPEND) { WriteMode::Append } else { WriteMode::Truncate };
     let mut outputs = vec![(&b"standard output"[..], cx.out.fd().output())];
     for &name in args.operands() {
@@ -28,7 +31,7 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
             written.map_err(|error| errors.push(error.about(name))).is_ok()
         });
         for error in errors {
-            if !(error.code() == Code::BrokenPipe && args.has(&KEEP_GOING)) {
+            if !(error.code() == Code::BrokenPipe && args.last_of(&[KEEP_GOING, ON_ERROR]).is_some()) {
                 cx.report(error)?;
             }
         }

@@ -15,7 +15,7 @@ const COUNT: Opt = Opt::flag('c', "count", "put the length of the run before eac
 const REPEATED: Opt = Opt::flag('d', "repeated", "print only lines that are repeated");
 const ALL: Opt = Opt::flag('D', "", "print every line of the repeated runs");
 const ALL_REPEATED: Opt = Opt::optional(Opt::LONG, "all-repeated", "GAPS", "as -D; GAPS is none, prepend or separate");
-const FIELDS: Opt = Opt::value('f', "skip-fields", "N", "do not compare the first N fields");
+const FIELDS: Opt = Opt::value('f', "skip-fields", "N", "do not compare the first N fields").or_number();
 const GROUP: Opt =
     Opt::optional(Opt::LONG, "group", "GAPS", "print all, with empty lines: separate, prepend, append or both");
 const IGNORE_CASE: Opt = Opt::flag('i', "ignore-case", "ignore the case of ASCII letters");

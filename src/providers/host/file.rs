@@ -21,6 +21,14 @@ impl<F: AsFd + Send + Sync> ReadAt for HostFile<F> {
         self.1 == Some(offset)
     }
 
+    fn try_lock(&self, is_shared: bool) -> Result<bool> {
+        use fs::FlockOperation::{NonBlockingLockExclusive, NonBlockingLockShared};
+        match fs::flock(&self.0, if is_shared { NonBlockingLockShared } else { NonBlockingLockExclusive }) {
+            Err(Errno::WOULDBLOCK) => Ok(false),
+            taken => Ok(taken.map(|()| true)?),
+        }
+    }
+
     fn size(&self) -> Result<u64> {
         Ok(fs::fstat(&self.0)?.st_size as u64)
     }

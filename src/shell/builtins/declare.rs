@@ -118,7 +118,9 @@ fn run(shell: &mut Interpreter, flags: &Flags, request: Request, operands: &[Tex
         {
             shell.trace_assignment(&text[..text.len() - value.len()], value)?;
         }
-        declare_one(shell, request, operand).map(|()| 0)
+        declare_one(shell, request, operand)?;
+        let is_both = flags.has(b'a') && flags.has(b'A');
+        if is_both { Err(invalid(text, "cannot convert associative to indexed array").into()) } else { Ok(0) }
     })
 }
 

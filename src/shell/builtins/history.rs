@@ -43,7 +43,7 @@ pub fn history(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
             fd.write(&bstr::concat(lines)).and_then(|()| fd.close())?;
             shell.memory_mut().history_saved = count;
         }
-        Some((b's', _)) => shell.add_history(&bstr::join(" ", operands)),
+        Some((b's', _)) => replace_latest(shell, &bstr::join(" ", operands)),
         Some(_) => operands.iter().try_for_each(|word| shell.print_line(&[word]))?,
         None => {
             let shown = sole_number(shell, operands)??.map_or(count, |shown| shown.unsigned_abs() as usize);
@@ -54,13 +54,24 @@ pub fn history(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     Ok(0)
 }
 
+fn records(shell: &Interpreter) -> bool {
+    shell.on(Setting::HISTORY) || shell.on(Setting::INTERACTIVE)
+}
+
+/// Adds a line in place of the running command's own.
+fn replace_latest(shell: &mut Interpreter, line: &[u8]) {
+    if records(shell) {
+        shell.memory_mut().history.pop();
+    }
+    shell.add_history(line);
+}
+
 pub fn fc(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     // `-1` is a line, not an option.
     let end = arguments.iter().position(|word| integer(word).is_some()).unwrap_or(arguments.len());
     let (flags, rest) = Flags::parse(&arguments[..end], "e:lnrs")?;
     let operands = &arguments[end - rest.len()..];
-    let records = shell.on(Setting::HISTORY) || shell.on(Setting::INTERACTIVE);
-    let lines = &shell.memory.history[..shell.memory.history.len().saturating_sub(records.into())];
+    let lines = &shell.memory.history[..shell.memory.history.len().saturating_sub(records(shell).into())];
     if flags.has(b'l') {
         if lines.is_empty() {
             return Ok(0);
@@ -84,9 +95,8 @@ pub fn fc(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     let line = &lines[find_line(lines, operands.get(changes.len()).map_or(b"-1", |text| text))?];
     let line = changes.iter().fold(line.to_vec(), |line, (old, new)| line.replace(old, new));
     shell.print_error(&[&line[..], b"\n"].concat());
-    if records {
-        shell.memory_mut().history.pop();
-        shell.add_history(&line);
+    if records(shell) {
+        replace_latest(shell, &line);
     }
     super::control::eval(shell, &["--".into(), line.into()])
 }

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use super::flags::Flags;
 use crate::error::{Error, Result};
-use crate::shell::execute::{format_times, integer, processor_time};
+use crate::shell::execute::{format_times, integer};
 use crate::shell::flow::invalid;
 use crate::shell::{Flow, Interpreter};
 use crate::stream::Limit;
+use crate::stream::processor_time;
 use crate::syntax::Text;
 use crate::text::mode::{self, ModeChange};
 

@@ -19,7 +19,7 @@ const ALTERNATIVES: [(&str, &str); 12] = [
     ("ps top htop pgrep pkill killall", "try jobs and kill"),
     ("rsync", "try cp -a"),
     ("sudo su doas", "run the command without it"),
-    ("xz bzip zstd 7z", "try gzip, zip or tar"),
+    ("7z lz rar", "try gzip, xz, zstd, zip or tar"),
     ("zsh dash ksh fish", "try bash"),
 ];
 

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 pub use condition::integer;
 pub use input::streaming;
-pub use pipeline::{format_times, processor_time};
+pub use pipeline::format_times;
 pub use program::Program;
 
 use super::flow::{Flow, Stop};

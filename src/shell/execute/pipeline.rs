@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rustix::time::{ClockId, clock_gettime};
+use crate::stream::processor_time;
 use smallvec::SmallVec;
 
 use crate::command::Status;
@@ -19,12 +19,6 @@ const POSIX_FORMAT: &str = "real %2R\nuser %2U\nsys %2S";
 enum Stage {
     Done(Status),
     Running(Handle<Status>),
-}
-
-/// The processor time of the whole program, since stages and jobs are its threads.
-pub fn processor_time() -> Duration {
-    let time = clock_gettime(ClockId::ProcessCPUTime);
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 impl Interpreter {

@@ -120,6 +120,7 @@ impl Spec {
         };
         let length = 24 - free.len();
         let prefix: &[u8] = match self.conversion {
+            b'o' if self.alternate && value == 0 && self.precision == Some(0) => b"0",
             _ if !self.alternate || value == 0 => b"",
             b'o' if self.precision.unwrap_or(0) <= length => b"0",
             b'x' => b"0x",

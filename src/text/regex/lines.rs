@@ -17,6 +17,8 @@ use crate::error::Result;
 const WORTH_LOWERING: std::ops::Range<usize> = 2048..4 << 20;
 /// About how fast a table runs.
 const TABLE_BYTES_PER_NANOSECOND: usize = 2;
+/// About what starting it costs, which counts on short files.
+const TABLE_CALL_NANOSECONDS: usize = 1000;
 /// About what making one costs.
 const TABLE_NANOSECONDS: i64 = 1_000_000;
 
@@ -40,7 +42,8 @@ impl Regex {
         self.run_engine(self.form_for(text)?, text, enough, &mut ends)?;
         if let Some(started) = started {
             let searched = ends.last().filter(|_| ends.len() >= enough).map_or(text.len(), |&end| end);
-            let lost = started.elapsed().as_nanos() as i64 - (searched / TABLE_BYTES_PER_NANOSECOND) as i64;
+            let lost = started.elapsed().as_nanos() as i64
+                - (TABLE_CALL_NANOSECONDS + searched / TABLE_BYTES_PER_NANOSECOND) as i64;
             // One slow call may only have been interrupted, or have had to compile something.
             if self.pace.lost.fetch_add(lost.min(TABLE_NANOSECONDS / 4), Ordering::Relaxed) > TABLE_NANOSECONDS {
                 self.pace.table.get_or_init(|| self.table());

@@ -286,7 +286,9 @@ impl Parser {
         match token {
             Token::Regex(source) => Ok(Expr::TypedRegex(Rc::new(source))),
             Token::Call(name) => Ok(Expr::CallNamed(Box::new(self.variable(name)), self.arguments()?)),
-            _ => Err(Error::unsupported("@include, @load and @namespace are not supported").hint("use -f or -i")),
+            _ => {
+                Err(Error::unsupported("@load and @namespace are not supported, and @include needs a line of its own"))
+            }
         }
     }
 

@@ -45,6 +45,8 @@ struct Calculator<'a, 'c> {
     width: usize,
     column: usize,
     depth: usize,
+    /// The bytes in all variables and arrays, those that calls have set aside among them.
+    held: usize,
     has_halted: bool,
 }
 
@@ -63,6 +65,7 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
         width: line_length.unwrap_or(70usize).saturating_sub(2),
         column: 0,
         depth: 0,
+        held: 0,
         has_halted: false,
     };
     for &name in args.operands().iter().chain([&&b"-"[..]]) {
@@ -71,6 +74,11 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     }
     // As in GNU bc, an error in the program is reported and leaves the status alone.
     Ok(0)
+}
+
+/// About what a number takes in a table.
+fn bytes(number: &Number) -> usize {
+    2 * size_of::<Number>() + number.units.bits() as usize / 8
 }
 
 fn parse_line(parser: &mut Parser) -> Result<Vec<Statement>> {
@@ -271,11 +279,13 @@ impl Calculator<'_, '_> {
             ("scale", None) => self.scale = setting(),
             ("ibase", None) => self.input_base = setting().clamp(2, 36),
             ("obase", None) => self.output_base = setting().clamp(2, i32::MAX as usize),
-            (name, None) => _ = self.variables.insert(name.to_owned(), value.clone()),
-            (name, Some(index)) => {
-                let array = self.arrays.entry(name.to_owned()).or_default();
-                array.insert(index, value.clone());
-                Limit::Memory.check(array.len() * 2 * size_of::<Number>())?;
+            (name, index) => {
+                let old = match index {
+                    None => self.variables.insert(name.to_owned(), value.clone()),
+                    Some(index) => self.arrays.entry(name.to_owned()).or_default().insert(index, value.clone()),
+                };
+                self.held = (self.held + bytes(&value)).saturating_sub(old.as_ref().map_or(0, bytes));
+                Limit::Memory.check(self.held)?;
             }
         }
         Ok(value)
@@ -297,11 +307,17 @@ impl Calculator<'_, '_> {
                 (argument, _) => (self.optional(argument)?, Array::default()),
             });
         }
+        let size = |locals: &[(Number, Array)]| -> usize {
+            locals.iter().flat_map(|(number, array)| array.values().chain([number])).map(bytes).sum()
+        };
+        self.held += size(&locals);
+        Limit::Memory.check(self.held)?;
         self.exchange(&function, &mut locals);
         self.depth += 1;
         let flow = self.execute(&function.body);
         self.depth -= 1;
         self.exchange(&function, &mut locals);
+        self.held = self.held.saturating_sub(size(&locals));
         Ok(if let Flow::Return(value) = flow? { value } else { Number::default() })
     }
 

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 use unicode_width::UnicodeWidthChar;
 
+use super::custom::Custom;
 use super::options::*;
 use crate::command::{Args, Context, Opt, parse_number};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::stream::{Limit, Output};
 use crate::text::diff::{Change, Hunk, color, hunks, write_line};
 use crate::text::regex::{self, Regex, Syntax};
@@ -28,6 +29,7 @@ pub struct Pair<'a> {
 pub struct Format {
     style: Style,
     colored: bool,
+    expands_tabs: bool,
     heading: Option<Arc<Regex>>,
 }
 
@@ -36,8 +38,9 @@ enum Style {
     Unified(usize),
     Context(usize),
     Columns(Columns),
-    /// Formats for old, new and common lines, and then for changes and for common runs.
-    Custom([Vec<u8>; 5]),
+    Custom(Custom),
+    Ed,
+    Rcs,
 }
 
 struct Columns {
@@ -65,16 +68,18 @@ impl Format {
             Style::Context(context)
         } else if args.has(&SIDE_BY_SIDE) {
             Style::Columns(Columns::new(args)?)
-        } else if has_any(&[LINE_FORMAT, OLD_LINE, NEW_LINE, SAME_LINE, CHANGED_GROUP, SAME_GROUP]) {
-            let line = |option| args.value(option).or(args.value(&LINE_FORMAT)).unwrap_or(b"%l\n");
-            let groups = (args.value(&CHANGED_GROUP).unwrap_or(b"%<%>"), args.value(&SAME_GROUP).unwrap_or(b"%="));
-            Style::Custom([line(&OLD_LINE), line(&NEW_LINE), line(&SAME_LINE), groups.0, groups.1].map(Vec::from))
+        } else if let Some(custom) = Custom::new(args) {
+            Style::Custom(custom)
+        } else if args.has(&ED) {
+            Style::Ed
+        } else if args.has(&RCS) {
+            Style::Rcs
         } else {
             Style::Normal
         };
         let heading = args.value(&HEADING).or(args.has(&FUNCTION).then_some(b"^[[:alpha:]$_]"));
         let heading = heading.map(|pattern| Regex::new(pattern, regex::Options::new(Syntax::Basic))).transpose()?;
-        Ok(Format { style, colored: cx.color(args, &COLOR)?, heading })
+        Ok(Format { style, colored: cx.color(args, &COLOR)?, expands_tabs: args.has(&EXPAND_TABS), heading })
     }
 
     /// Whether common lines are printed even when there is no change.
@@ -94,20 +99,24 @@ impl Format {
     }
 
     pub fn write(&self, out: &mut Output, pair: &Pair) -> Result<()> {
+        if !self.expands_tabs || matches!(self.style, Style::Columns(_)) {
+            return self.write_as_is(out, pair);
+        }
+        let texts = [pair.old, pair.new].map(|lines| lines.iter().map(|line| without_tabs(line)).collect::<Vec<_>>());
+        let [old, new] = texts.each_ref().map(|lines| lines.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        self.write_as_is(out, &Pair { old: &old, new: &new, headers: pair.headers.clone(), ..*pair })
+    }
+
+    fn write_as_is(&self, out: &mut Output, pair: &Pair) -> Result<()> {
+        let mut counted = pair.changes.iter().filter(|change| (pair.counts)(change));
         let (context, marks) = match &self.style {
-            Style::Normal => {
-                return pair
-                    .changes
-                    .iter()
-                    .filter(|change| (pair.counts)(change))
-                    .try_for_each(|change| self.normal(out, pair, change));
-            }
+            Style::Normal => return counted.try_for_each(|change| self.normal(out, pair, change)),
+            Style::Ed => return counted.rev().try_for_each(|change| ed(out, pair, change)),
+            Style::Rcs => return counted.try_for_each(|change| rcs(out, pair, change)),
             Style::Columns(columns) => {
-                return each_run(pair, |run, is_change| columns.write(out, pair, run, is_change));
+                return each_run(pair, |run, is_change| columns.write(out, pair, run, is_change, self.colored));
             }
-            Style::Custom(formats) => {
-                return each_run(pair, |run, is_change| custom(out, formats, pair, run, is_change));
-            }
+            Style::Custom(custom) => return each_run(pair, |run, is_change| custom.write(out, pair, run, is_change)),
             Style::Unified(context) => (*context, ["--- ", "+++ "]),
             Style::Context(context) => (*context, ["*** ", "--- "]),
         };
@@ -132,14 +141,8 @@ impl Format {
         Ok(())
     }
 
-    fn normal(&self, out: &mut Output, pair: &Pair, Change { old, new }: &Change) -> Result<()> {
-        let action = if old.is_empty() {
-            'a'
-        } else if new.is_empty() {
-            'd'
-        } else {
-            'c'
-        };
+    fn normal(&self, out: &mut Output, pair: &Pair, change @ Change { old, new }: &Change) -> Result<()> {
+        let action = action(change);
         self.lines(out, &format!("{}{action}{}", numbers(old), numbers(new)), &[b"\n"], color::RANGE)?;
         self.lines(out, "< ", &pair.old[old.clone()], color::REMOVED)?;
         out.write(if action == 'c' { b"---\n" } else { b"" })?;
@@ -192,36 +195,44 @@ fn each_run(pair: &Pair, mut each: impl FnMut(&Change, bool) -> Result<()>) -> R
     Ok(())
 }
 
-fn custom(out: &mut Output, formats: &[Vec<u8>; 5], pair: &Pair, run: &Change, is_change: bool) -> Result<()> {
-    expand(out, &formats[if is_change { 3 } else { 4 }], |out, directive| {
-        let (format, lines, range) = match directive {
-            [b'<', ..] => (&formats[0], pair.old, &run.old),
-            [b'>', ..] => (&formats[1], pair.new, &run.new),
-            [b'=', ..] => (&formats[2], pair.old, &run.old),
-            _ => return Ok(0),
-        };
-        for at in range.clone() {
-            expand(out, format, |out, directive| match directive {
-                [b'L', ..] => out.write(lines[at]).map(|()| 1),
-                [b'l', ..] => out.write(lines[at].strip_suffix(b"\n").unwrap_or(lines[at])).map(|()| 1),
-                [b'd', b'n', ..] => write!(out, "{}", at + 1).map(|()| 2),
-                _ => Ok(0),
-            })?;
-        }
-        Ok(1)
-    })
+/// A line with spaces in place of its tabs.
+pub fn without_tabs(line: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::with_capacity(line.len());
+    for &byte in line {
+        if byte == b'\t' { plain.resize((plain.len() + 1).next_multiple_of(TAB), b' ') } else { plain.push(byte) }
+    }
+    plain
 }
 
-/// `directive` is given what follows a `%`, and returns how much of it it knew.
-fn expand(out: &mut Output, mut format: &[u8], directive: impl Fn(&mut Output, &[u8]) -> Result<usize>) -> Result<()> {
-    while let Some((text, rest)) = format.split_once_str("%") {
-        out.write(text)?;
-        match if rest.starts_with(b"%") { out.byte(b'%').map(|()| 1) } else { directive(out, rest) }? {
-            0 => return Err(Error::unsupported(format!("unsupported format directive at '%{}'", rest.as_bstr()))),
-            used => format = &rest[used..],
-        }
+fn action(Change { old, new }: &Change) -> char {
+    match (old.is_empty(), new.is_empty()) {
+        (true, _) => 'a',
+        (_, true) => 'd',
+        _ => 'c',
     }
-    out.write(format)
+}
+
+/// A command for `ed`. A line of one dot would end its text, so that is written with two and then corrected.
+fn ed(out: &mut Output, pair: &Pair, change: &Change) -> Result<()> {
+    writeln!(out, "{}{}", numbers(&change.old), action(change))?;
+    let mut is_open = !change.new.is_empty();
+    for line in &pair.new[change.new.clone()] {
+        let text = line.strip_suffix(b"\n").unwrap_or(line);
+        out.write(if is_open { b"" } else { b"a\n" })?;
+        is_open = text != b".";
+        out.line(if is_open { text } else { b"..\n.\ns/.//" })?;
+    }
+    out.write(if is_open { b".\n" } else { b"" })
+}
+
+fn rcs(out: &mut Output, pair: &Pair, Change { old, new }: &Change) -> Result<()> {
+    if !old.is_empty() {
+        writeln!(out, "d{} {}", old.start + 1, old.len())?;
+    }
+    if !new.is_empty() {
+        writeln!(out, "a{} {}", old.end, new.len())?;
+    }
+    pair.new[new.clone()].iter().try_for_each(|line| out.write(line))
 }
 
 impl Columns {
@@ -241,7 +252,7 @@ impl Columns {
         })
     }
 
-    fn write(&self, out: &mut Output, pair: &Pair, run: &Change, is_change: bool) -> Result<()> {
+    fn write(&self, out: &mut Output, pair: &Pair, run: &Change, is_change: bool, colored: bool) -> Result<()> {
         let (old, new) = (&pair.old[run.old.clone()], &pair.new[run.new.clone()]);
         for row in (0..old.len().max(new.len())).filter(|_| is_change || !self.no_common) {
             let (left, right) = (old.get(row).copied(), new.get(row).copied().filter(|_| is_change || !self.left_only));
@@ -254,6 +265,8 @@ impl Columns {
                 [Some(false), Some(true)] => b'\\',
                 _ => b'|',
             };
+            let color = [(b'<', color::REMOVED), (b'>', color::ADDED)].into_iter().find(|it| colored && it.0 == mark);
+            color.map_or(Ok(()), |(_, color)| write!(out, "\x1b[{color}m"))?;
             let line = out.buffer();
             let mut column = self.write_half(line, left.unwrap_or_default());
             if mark != b' ' {
@@ -265,6 +278,7 @@ impl Columns {
                 self.write_half(line, right);
             }
             out.write(if ended.contains(&Some(true)) { b"\n" } else { b"" })?;
+            out.write(if color.is_some() { b"\x1b[0m" } else { b"" })?;
         }
         Ok(())
     }

@@ -1,14 +1,16 @@
 //! `diff`: pairs files up, and finds which of their differences count.
 
+mod custom;
 mod formats;
 mod options;
+pub mod sdiff;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use bstr::{BString, ByteSlice};
 
-use self::formats::{Format, Pair};
+use self::formats::{Format, Pair, without_tabs};
 use self::options::*;
 use super::cmp::skip_same;
 use crate::command::{Args, Command, Context, Status};
@@ -24,6 +26,8 @@ use crate::vfs::{Kind, Metadata, path};
 
 pub const DIFF: Command =
     Command::new("diff", "compare files line by line", run).operands("OLD NEW").options(OPTIONS).failure(2);
+pub const ZDIFF: Command =
+    Command::new("zdiff", "diff on files that may be compressed", run).operands("OLD NEW").options(OPTIONS).failure(2);
 
 /// One side of a comparison. A file that is missing has no metadata.
 struct Side {
@@ -70,7 +74,7 @@ impl Side {
     }
 
     fn open(&self, cx: &Context) -> Result<crate::stream::Input> {
-        if self.metadata.is_some() { cx.open(&self.name) } else { Ok(Fd::null().input()) }
+        if self.metadata.is_some() { super::open(cx, &self.name) } else { Ok(Fd::null().input()) }
     }
 }
 
@@ -84,9 +88,13 @@ impl Differ<'_, '_> {
         Ok(Side { metadata: if may_be_missing { if_found(metadata)? } else { Some(metadata?) }, name })
     }
 
+    fn may_be_missing(&self, side: usize) -> bool {
+        self.args.has(&NEW_FILE) || side == 0 && self.args.has(&NEW_FIRST)
+    }
+
     fn operands(&mut self, cx: &mut Context, names: [&[u8]; 2]) -> Result<()> {
-        let may_be_missing = self.args.has(&NEW_FILE) && names.iter().any(|name| cx.fs.stat(name).is_ok());
-        let [old, new] = names.map(|name| self.side(cx, name.into(), may_be_missing));
+        let may_be_missing = |side| self.may_be_missing(side) && names.iter().any(|name| cx.fs.stat(name).is_ok());
+        let [old, new] = [0, 1].map(|side| self.side(cx, names[side].into(), may_be_missing(side)));
         let (Some(old), Some(new)) = (cx.ok(old)?, cx.ok(new)?) else { return Ok(()) };
         let mut sides = [old, new];
         for (own, other) in [(0, 1), (1, 0)] {
@@ -117,6 +125,9 @@ impl Differ<'_, '_> {
             cx.fs.list(&side.name)?.into_iter().for_each(|entry| names.entry(entry.name).or_default()[number] = true);
         }
         names.retain(|name, _| !self.excluded.iter().any(|pattern| pattern.matches(name)));
+        if let Some(first) = self.args.value(&FIRST_NAME).filter(|_| ancestors.is_empty()) {
+            names.retain(|name, _| name.as_slice() >= first);
+        }
         ancestors.push(own);
         for (name, present) in names {
             let compared = stacker::maybe_grow(256 << 10, 4 << 20, || self.entry(cx, sides, &name, present, ancestors));
@@ -134,7 +145,7 @@ impl Differ<'_, '_> {
         present: [bool; 2],
         ancestors: &mut Vec<[Option<Metadata>; 2]>,
     ) -> Result<()> {
-        if present != [true; 2] && !self.args.has(&NEW_FILE) {
+        if (0..2).any(|side| !present[side] && !self.may_be_missing(side)) {
             return self.say(cx, &[b"Only in ", &folders[usize::from(present[1])].name, b": ", name]);
         }
         let [old, new] = [0, 1].map(|side| self.side(cx, path::join(&folders[side].name, name), !present[side]));
@@ -161,8 +172,16 @@ impl Differ<'_, '_> {
         let args = self.args;
         let label = |side: usize| args.values(&LABEL).nth(side).unwrap_or(&sides[side].name);
         let both = [label(0), b" and ", label(1)].concat();
-        let loose =
-            [IGNORE_CASE, IGNORE_SPACE, IGNORE_AMOUNT, IGNORE_TRAILING, IGNORE_BLANK, IGNORE_MATCHING, STRIP_CR];
+        let loose = [
+            IGNORE_CASE,
+            IGNORE_SPACE,
+            IGNORE_AMOUNT,
+            IGNORE_TRAILING,
+            IGNORE_TABS,
+            IGNORE_BLANK,
+            IGNORE_MATCHING,
+            STRIP_CR,
+        ];
         let (kind, same): (&[u8], bool) =
             if sides.iter().all(|side| side.metadata.as_ref().is_some_and(|own| own.kind == Kind::Link)) {
                 (b"Symbolic links ", cx.fs.read_link(&sides[0].name)? == cx.fs.read_link(&sides[1].name)?)
@@ -191,7 +210,7 @@ impl Differ<'_, '_> {
         let args = self.args;
         let texts = texts.map(|text| if args.has(&STRIP_CR) { text.replace("\r\n", "\n") } else { text });
         let [old, new] = texts.each_ref().map(|text| diff::lines(text));
-        let changes = match args.last_of(&[IGNORE_CASE, IGNORE_SPACE, IGNORE_AMOUNT, IGNORE_TRAILING]) {
+        let changes = match args.last_of(&[IGNORE_CASE, IGNORE_SPACE, IGNORE_AMOUNT, IGNORE_TRAILING, IGNORE_TABS]) {
             None => diff::changes(&old, &new, check)?,
             Some(_) => {
                 let [old, new] = [&old, &new].map(|lines| lines.iter().map(|line| self.key(line)).collect::<Vec<_>>());
@@ -230,7 +249,8 @@ impl Differ<'_, '_> {
             let runs = trimmed.chunk_by(|a, b| a.is_ascii_whitespace() && b.is_ascii_whitespace());
             runs.map(|run| if run[0].is_ascii_whitespace() { b' ' } else { run[0] }).collect()
         } else {
-            if args.has(&IGNORE_TRAILING) { trimmed } else { line }.into()
+            let line = if args.has(&IGNORE_TRAILING) { trimmed } else { line };
+            if args.has(&IGNORE_TABS) { without_tabs(line).into() } else { line.into() }
         };
         if args.has(&IGNORE_CASE) { key.to_ascii_lowercase().into() } else { key }
     }

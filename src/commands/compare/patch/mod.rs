@@ -31,12 +31,15 @@ options! {
     IGNORE_SPACE = Opt::flag('l', "ignore-whitespace", "match lines whatever their white space");
     BACKUP = Opt::flag('b', "backup", "keep each old file as FILE.orig");
     SUFFIX = Opt::value('z', "suffix", "TEXT", "the ending of backups");
+    PREFIX = Opt::value('B', "prefix", "TEXT", "name each backup by putting TEXT before the path");
+    VERBOSE = Opt::flag(Opt::LONG, "verbose", "say where every hunk went");
+    NORMAL = Opt::flag('n', "normal", "accepted; the format is recognised");
     MISMATCH_BACKUP = Opt::flag(Opt::LONG, "backup-if-mismatch", "keep it if the patch does not fit exactly (the default)");
     NO_MISMATCH_BACKUP = Opt::flag(Opt::LONG, "no-backup-if-mismatch", "do not");
     REJECTS = Opt::value('r', "reject-file", "FILE", "put hunks that fail in FILE, or for -, nowhere");
     REMOVE_EMPTY = Opt::flag('E', "remove-empty-files", "remove files that end up empty");
     SILENT = Opt::flag('s', "silent", "print only failures").or_long("quiet");
-    UNIFIED = Opt::flag('u', "unified", "accepted; the format is recognised").or_short('c');
+    UNIFIED = Opt::flag('u', "unified", "accepted; the format is recognised").or_short('c').or_long("context");
     BINARY = Opt::flag(Opt::LONG, "binary", "keep carriage returns, as is the default");
 }
 
@@ -68,6 +71,9 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
             patch.reverse();
         }
         failed |= !job.file(cx, patch)?;
+    }
+    if args.has(&VERBOSE) {
+        job.say(cx, "done".to_owned())?;
     }
     match args.value(&OUTPUT).filter(|_| !args.has(&DRY_RUN)) {
         Some(b"-") => cx.out.write(&job.output)?,
@@ -212,11 +218,11 @@ impl Job<'_, '_> {
             patcher.apply(hunk, &fit);
             let fuzz = if fit.fuzz > 0 { format!(" with fuzz {}", fit.fuzz) } else { String::new() };
             let offset = match patcher.offset {
-                0 if fit.fuzz == 0 => continue,
+                0 if fit.fuzz == 0 && !self.args.has(&VERBOSE) => continue,
                 0 => String::new(),
                 lines => format!(" (offset {lines} line{})", if lines == 1 { "" } else { "s" }),
             };
-            is_exact = false;
+            is_exact &= fuzz.is_empty() && offset.is_empty();
             self.remark(cx, format!("Hunk #{number} succeeded at {line}{fuzz}{offset}."))?;
         }
         Ok((failed, is_exact))
@@ -227,8 +233,11 @@ impl Job<'_, '_> {
             return Ok(());
         }
         self.backed_up.push(file.clone());
-        self.fs.mkdir_all(path::parent(file))?;
-        self.fs.write(&[file, self.args.value(&SUFFIX).unwrap_or(b".orig")].concat(), text)
+        let prefix = self.args.value(&PREFIX);
+        let suffix = self.args.value(&SUFFIX).unwrap_or(if prefix.is_some() { b"" } else { b".orig" });
+        let name = [prefix.unwrap_or_default(), file, suffix].concat();
+        self.fs.mkdir_all(path::parent(&name))?;
+        self.fs.write(&name, text)
     }
 
     fn store(&mut self, patch: &FilePatch, source: &[u8], target: &[u8], text: Vec<u8>) -> Result<()> {

@@ -18,6 +18,8 @@ use crate::text::version;
 use crate::vfs::{Entry, Fs, Kind, Metadata, path};
 
 pub const LS: Command = Command::new("ls", "list files", run).options(options::OPTIONS).failure(2);
+pub const DIR: Command = Command::new("dir", "ls -C -b", run).options(options::OPTIONS).failure(2);
+pub const VDIR: Command = Command::new("vdir", "ls -l -b", run).options(options::OPTIONS).failure(2);
 
 /// One file in a listing.
 struct Item {

@@ -193,6 +193,8 @@ impl Settings {
             tab: if colored { 0 } else { 8 },
             terminator: if args.has(&ZERO) { 0 } else { b'\n' },
         };
+        let implied = [("dir", "Cb"), ("vdir", "lb")].into_iter().filter(|(name, _)| *name == cx.command.name);
+        implied.flat_map(|(_, letters)| letters.chars()).try_for_each(|letter| settings.take_letter(letter, b""))?;
         for given in args.given() {
             settings.take_letter(given.opt.short, given.value.unwrap_or_default())?;
         }

@@ -68,6 +68,11 @@ pub const TABLE: &[Builtin] = &[
     }),
     compute("join", 1, |machine, input, separator| join(machine, &input, &separator[0])),
     compute("indices", 1, |_, input, wanted| indices(&input, &wanted[0])),
+    compute("_strindices", 1, |_, input, wanted| match (&input, &wanted[0]) {
+        (Value::String(_), Value::String(_)) => indices(&input, &wanted[0]),
+        (Value::String(_), other) => Err(type_error(other, "is not a string")),
+        (other, _) => Err(type_error(other, "cannot be searched, as it is not a string")),
+    }),
     compute("index", 1, |_, input, wanted| index(&indices(&input, &wanted[0])?, &0.0.into())),
     compute("rindex", 1, |_, input, wanted| index(&indices(&input, &wanted[0])?, &(-1.0).into())),
 ];

@@ -32,6 +32,7 @@ pub struct Ignores<'a> {
     requires_git: bool,
     hidden: bool,
     max_size: Option<u64>,
+    one_mount: bool,
     /// The folders above the operand, and then those from it down to what was last met.
     folders: Vec<Rules>,
     folders_above: usize,
@@ -114,6 +115,7 @@ impl<'a> Ignores<'a> {
             requires_git: !args.has(&opt::NO_REQUIRE_GIT),
             hidden: switch(args, opt::HIDDEN, opt::NO_HIDDEN).unwrap_or(unrestricted > 1),
             max_size: args.value(&opt::MAX_SIZE).map(parse_size).transpose()?,
+            one_mount: args.has(&opt::ONE_MOUNT),
             folders: Vec::new(),
             folders_above: 0,
         })
@@ -159,6 +161,11 @@ impl<'a> Ignores<'a> {
         self.extra.iter().rev().find_map(|rules| verdict(rules.matched(as_path(met.name), met.is_folder)))
     }
 
+    fn starts_mount(&self, real: &[u8]) -> bool {
+        let [own, above] = [real, path::parent(real)].map(|folder| self.fs.stat(folder).ok().map(|it| it.device));
+        own != above
+    }
+
     fn is_wanted(&self, met: &Met) -> bool {
         if let Some(verdict) = verdict(self.globs.matched(as_path(met.name), met.is_folder)) {
             return verdict;
@@ -175,7 +182,7 @@ impl Filter for Ignores<'_> {
     fn admits(&mut self, met: &Met) -> Result<bool> {
         if met.depth > 0 {
             self.folders.truncate(self.folders_above + met.depth);
-            if !self.is_wanted(met) {
+            if !self.is_wanted(met) || self.one_mount && met.is_folder && self.starts_mount(met.real) {
                 return Ok(false);
             }
         } else if met.is_folder {

@@ -1,15 +1,17 @@
 //! `rg`: ripgrep's command line.
 
+mod colors;
 mod filter;
 mod options;
 
 use std::time::Instant;
 
 use bstr::{ByteSlice, ByteVec};
+use encoding_rs::Encoding;
 
 use self::options as opt;
 use super::file::Tally;
-use super::print::{Colors, Printer};
+use super::print::Printer;
 use super::select::Selector;
 use super::targets::{Listing, Target};
 use super::{Binary, Report, Search, json, patterns, switch};
@@ -24,14 +26,6 @@ pub const RG: Command = Command::new("rg", "search folders for a pattern, follow
     .options(opt::OPTIONS)
     .operands("PATTERN [PATH]...")
     .failure(2);
-
-const COLORS: Colors = Colors {
-    name: "\x1b[0m\x1b[35m",
-    number: "\x1b[0m\x1b[32m",
-    separator: "",
-    found: "\x1b[0m\x1b[1m\x1b[31m",
-    reset: "\x1b[0m",
-};
 
 type Targets<'a> = Box<dyn Iterator<Item = Result<Target>> + Send + 'a>;
 
@@ -102,7 +96,11 @@ fn listing<'a>(fs: &'a Fs, args: &Args, operands: &'a [&'a [u8]]) -> Result<List
         fs,
         operands,
         stdin_name: b"<stdin>",
-        follow: Some(if args.has(&opt::FOLLOW) { FollowLinks::Always } else { FollowLinks::Start }),
+        follow: Some(if switch(args, opt::FOLLOW, opt::NO_FOLLOW) == Some(true) {
+            FollowLinks::Always
+        } else {
+            FollowLinks::Start
+        }),
         max_depth: args.number(&opt::MAX_DEPTH, "depth")?.unwrap_or(usize::MAX),
         filter: Box::new(filter::Ignores::new(fs, args)?),
     })
@@ -166,7 +164,8 @@ fn printer(cx: &Context, args: &Args, is_one_file: bool, is_stdin: bool) -> Resu
         replacement: args.value(&opt::REPLACE).map(<[u8]>::to_vec),
         max_columns: args.number(&opt::MAX_COLUMNS, "number of columns")?.filter(|&most| most > 0),
         preview_long_lines: args.has(&opt::PREVIEW),
-        colors: (colored && !json).then_some(&COLORS),
+        colors: (colored && !json).then(|| colors::from_args(args)).transpose()?,
+        crlf: args.has(&opt::CRLF),
         group_separator: separates.then(|| text(&opt::SEPARATOR, b"--")),
         match_separator: text(&opt::MATCH_FIELDS, b":"),
         context_separator: text(&opt::CONTEXT_FIELDS, b"-"),
@@ -212,9 +211,16 @@ fn search(args: &Args, patterns: Vec<Vec<u8>>, printer: Printer) -> Result<Searc
         binary: if reads_binary { named_binary } else { Binary::Skip },
         named_binary,
         decompress: args.has(&opt::ZIP),
+        encoding: encoding(args)?,
         silent: args.has(&opt::SILENT),
         line_buffered: args.has(&opt::LINE_BUFFERED),
     })
+}
+
+fn encoding(args: &Args) -> Result<Option<&'static Encoding>> {
+    let unknown = |label: &[u8]| Error::invalid(format!("unknown encoding: {}", label.as_bstr()));
+    let label = args.value(&opt::ENCODING).filter(|label| !matches!(*label, b"auto" | b"none"));
+    label.map(|label| Encoding::for_label_no_replacement(label).ok_or_else(|| unknown(label))).transpose()
 }
 
 fn regex(args: &Args, patterns: Vec<Vec<u8>>) -> Result<Regex> {
@@ -222,7 +228,8 @@ fn regex(args: &Args, patterns: Vec<Vec<u8>>) -> Result<Regex> {
         [("default", &[Syntax::Rust]), ("pcre2", &[Syntax::Perl]), ("auto", &[Syntax::Rust, Syntax::Perl])];
     let dialects: &[Syntax] = match args.choice(&opt::ENGINE, &engines)? {
         _ if switch(args, opt::FIXED, opt::NO_FIXED) == Some(true) => &[Syntax::Fixed],
-        _ if args.has(&opt::PCRE) => &[Syntax::Perl],
+        _ if switch(args, opt::PCRE, opt::NO_PCRE) == Some(true) => &[Syntax::Perl],
+        _ if args.has(&opt::HYBRID) => engines[2].1,
         chosen => chosen.unwrap_or(&[Syntax::Rust]),
     };
     let multiline = args.has(&opt::MULTILINE);

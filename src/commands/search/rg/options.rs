@@ -7,7 +7,8 @@ const LONG: char = Opt::LONG;
 options! {
     REGEXP = Opt::value('e', "regexp", "PATTERN", "search for PATTERN");
     FILE = Opt::value('f', "file", "FILE", "take patterns from FILE");
-    ZIP = Opt::flag('z', "search-zip", "search inside gzip files");
+    ZIP = Opt::flag('z', "search-zip", "search inside compressed files");
+    ENCODING = Opt::value('E', "encoding", "NAME", "read files in this encoding");
     SENSITIVE = Opt::flag('s', "case-sensitive", "respect case (the default)");
     IGNORE_CASE = Opt::flag('i', "ignore-case", "ignore case");
     SMART_CASE = Opt::flag('S', "smart-case", "ignore case unless the pattern has a capital");
@@ -23,11 +24,15 @@ options! {
     NO_UNICODE = Opt::flag(LONG, "no-unicode", "match bytes, with ASCII classes");
     NULL_DATA = Opt::flag(LONG, "null-data", "lines end in NUL");
     PCRE = Opt::flag('P', "pcre2", "allow look-around and back-references");
+    NO_PCRE = Opt::flag(LONG, "no-pcre2", "do not (the default)");
+    HYBRID = Opt::flag(LONG, "auto-hybrid-regex", "--engine=auto");
     ENGINE = Opt::value(LONG, "engine", "NAME", "default, pcre2, or auto to choose by the pattern");
     TEXT = Opt::flag('a', "text", "treat binary files as text");
     BINARY = Opt::flag(LONG, "binary", "search binary files too");
     THREADS = Opt::value('j', "threads", "NUM", "search NUM files at once");
     FOLLOW = Opt::flag('L', "follow", "follow symbolic links");
+    NO_FOLLOW = Opt::flag(LONG, "no-follow", "follow no symbolic links (the default)");
+    ONE_MOUNT = Opt::flag(LONG, "one-file-system", "do not go into other mounts");
     GLOB = Opt::value('g', "glob", "GLOB", "search only paths that match GLOB, or with ! those that do not");
     IGLOB = Opt::value(LONG, "iglob", "GLOB", "as --glob, ignoring case");
     GLOB_CASE = Opt::flag(LONG, "glob-case-insensitive", "ignore case in every --glob");
@@ -56,6 +61,7 @@ options! {
     PASSTHRU = Opt::flag(LONG, "passthru", "print every line").or_long("passthrough");
     OFFSET = Opt::flag('b', "byte-offset", "print byte offsets");
     COLOR = Opt::value(LONG, "color", "WHEN", "use colour: always, never or auto");
+    COLORS = Opt::value(LONG, "colors", "SPEC", "set a colour, as in match:fg:blue, line:style:bold or path:none");
     COLUMN = Opt::flag(LONG, "column", "print the column of the first match");
     NO_COLUMN = Opt::flag(LONG, "no-column", "print no columns");
     SEPARATOR = Opt::value(LONG, "context-separator", "TEXT", "print TEXT between groups of context");
@@ -91,5 +97,9 @@ options! {
     SILENT = Opt::flag(LONG, "no-messages", "say nothing of files that can't be read");
     STATS = Opt::flag(LONG, "stats", "print totals at the end");
     NO_CONFIG = Opt::flag(LONG, "no-config", "read no configuration file (always so)");
+    BLOCK_BUFFERED = Opt::flag(LONG, "block-buffered", "pass results on in blocks (the default)");
+    NO_IGNORE_MESSAGES = Opt::flag(LONG, "no-ignore-messages", "say nothing of bad ignore rules (always so)");
+    MMAP = Opt::flag(LONG, "mmap", "no effect");
+    SIZE_LIMIT = Opt::value(LONG, "regex-size-limit", "SIZE", "no effect").or_long("dfa-size-limit");
     NO_MMAP = Opt::flag(LONG, "no-mmap", "map no files into memory (always so)");
 }

@@ -5,12 +5,12 @@ mod batch;
 mod key;
 mod merge;
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 
 use self::batch::{Batch, Block};
 use self::key::{Key, Order};
 use super::lines::{self, ZERO};
-use crate::command::{Args, Command, Context, Opt, Status};
+use crate::command::{Args, Command, Context, Opt, Parsing, Status};
 use crate::error::{Error, Result};
 use crate::stream::parallel::CONTINUE;
 use crate::stream::{Input, Limit, Output};
@@ -43,9 +43,12 @@ pub const SORT: Command = Command::new("sort", "sort lines", run)
         SEPARATOR,
         Opt::value('T', "temporary-directory", "DIR", "no effect: spilled data goes to a file with no name"),
         Opt::value(Opt::LONG, "parallel", "N", "no effect: every core is used"),
+        Opt::value(Opt::LONG, "batch-size", "N", "no effect"),
+        Opt::value(Opt::LONG, "compress-program", "NAME", "no effect: spilled data is not compressed"),
         UNIQUE,
         ZERO,
     ])
+    .parsing(Parsing::Raw)
     .details("A key is FIELD[.CHAR][LETTERS][,FIELD[.CHAR][LETTERS]], where LETTERS are ordering options:\n\n    sort -t, -k3,3nr -k1,1 orders.csv")
     .failure(2);
 
@@ -64,7 +67,9 @@ const BUFFER: Opt = Opt::value('S', "buffer-size", "SIZE", "spill to disk past t
 const SEPARATOR: Opt = Opt::value('t', "field-separator", "CHAR", "fields are separated by CHAR, not blanks");
 const UNIQUE: Opt = Opt::flag('u', "unique", "print only the first line of those with equal keys");
 
-fn run(cx: &mut Context, args: &Args) -> Result<Status> {
+fn run(cx: &mut Context, raw: &Args) -> Result<Status> {
+    let words = with_new_keys(raw.operands());
+    let args = &Args::parse(SORT.options, Parsing::Anywhere, &words)?;
     let order = order(args)?;
     let mut names = lines::operands_or_listed(cx, args, &FILES_FROM)?;
     if names.is_empty() {
@@ -108,6 +113,31 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
         merge::merge(sorted, &order, out)?;
     }
     file.map_or(Ok(()), Output::close).map(|()| 0)
+}
+
+/// Turns the old form of a key, `+1 -2`, which counts from 0, into `-k2,2`.
+fn with_new_keys(words: &[&[u8]]) -> Vec<BString> {
+    let position = |word: &[u8], sign: u8| {
+        let text = word.strip_prefix(&[sign])?.to_str().ok()?;
+        let (numbers, letters) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+        let (field, offset) = numbers.split_once('.').unwrap_or((numbers, "0"));
+        Some((u64::from(field.parse::<u32>().ok()?), u64::from(offset.parse::<u32>().ok()?), letters.to_owned()))
+    };
+    let (mut rest, mut new) = (words.iter().peekable(), Vec::<BString>::new());
+    while let Some(&word) = rest.next() {
+        let is_value = || new.iter().any(|word| word == "--") || new.last().is_some_and(|last| last == "-o");
+        let Some((field, offset, letters)) = position(word, b'+').filter(|_| !is_value()) else {
+            new.push(word.into());
+            continue;
+        };
+        let end = match rest.next_if(|next| position(next, b'-').is_some()).and_then(|next| position(next, b'-')) {
+            Some((field, 0, letters)) => format!(",{}{letters}", field.max(1)),
+            Some((field, offset, letters)) => format!(",{}.{offset}{letters}", field + 1),
+            None => String::new(),
+        };
+        new.push(format!("-k{}.{}{letters}{end}", field + 1, offset + 1).into());
+    }
+    new
 }
 
 fn order(args: &Args) -> Result<Order> {

@@ -1,0 +1,77 @@
+//! The options of `tar`.
+
+use crate::command::{Opt, options};
+
+const LONG: char = Opt::LONG;
+
+options! {
+    CREATE = Opt::flag('c', "create", "make an archive");
+    APPEND = Opt::flag('r', "append", "add to the end of an archive");
+    UPDATE = Opt::flag('u', "update", "add only files that are newer than their members");
+    DELETE = Opt::flag(LONG, "delete", "remove members from an archive");
+    LIST = Opt::flag('t', "list", "list an archive");
+    EXTRACT = Opt::flag('x', "extract", "unpack an archive").or_long("get");
+    COMPARE = Opt::flag('d', "compare", "say how members differ from their files").or_long("diff");
+    FILE = Opt::value('f', "file", "ARCHIVE", "use this file, in place of stdin or stdout");
+    FOLDER = Opt::value('C', "directory", "FOLDER", "go to FOLDER for what follows");
+    GZIP = Opt::flag('z', "gzip", "compress with gzip; reading recognises each format by itself").or_long("gunzip");
+    BZIP2 = Opt::flag('j', "bzip2", "compress with bzip2");
+    XZ = Opt::flag('J', "xz", "compress with xz");
+    ZSTD = Opt::flag(LONG, "zstd", "compress with zstd");
+    PROGRAM = Opt::value('I', "use-compress-program", "COMMAND", "compress with one of those, as in 'zstd -19'");
+    AUTO = Opt::flag('a', "auto-compress", "compress as the archive's name suggests");
+    FORMAT = Opt::value('H', "format", "FORMAT", "write gnu, ustar or pax headers");
+    VERBOSE = Opt::flag('v', "verbose", "name each member; twice, or with -t, describe it");
+    TOTALS = Opt::flag(LONG, "totals", "say how many bytes the archive has");
+    TO_STDOUT = Opt::flag('O', "to-stdout", "print the members' contents");
+    TO_COMMAND = Opt::value(LONG, "to-command", "COMMAND", "pipe each file to COMMAND, with its name in TAR_FILENAME");
+    FILES_FROM = Opt::value('T', "files-from", "FILE", "read names from FILE");
+    NULL = Opt::flag(LONG, "null", "those names end with NUL");
+    VERBATIM = Opt::flag(LONG, "verbatim-files-from", "none of them is an option (always so)");
+    EXCLUDE = Opt::value(LONG, "exclude", "PATTERN", "leave out what matches, from the files that follow");
+    EXCLUDE_FROM = Opt::value('X', "exclude-from", "FILE", "read such patterns from FILE");
+    EXCLUDE_VCS = Opt::flag(LONG, "exclude-vcs", "leave out .git and the like");
+    EXCLUDE_BACKUPS = Opt::flag(LONG, "exclude-backups", "leave out editors' backups");
+    NEWER = Opt::value('N', "newer", "DATE", "store only files that changed after DATE").or_long("after-date");
+    NEWER_DATA = Opt::value(LONG, "newer-mtime", "DATE", "the same for their contents alone");
+    ONE_MOUNT = Opt::flag(LONG, "one-file-system", "do not go into other mounts");
+    WILDCARDS = Opt::flag(LONG, "wildcards", "treat the names of members as patterns");
+    NO_WILDCARDS = Opt::flag(LONG, "no-wildcards", "treat names and exclusions as plain text");
+    ANCHORED = Opt::flag(LONG, "anchored", "match them only at the start of a path");
+    UNANCHORED = Opt::flag(LONG, "no-anchored", "match them after any slash too");
+    IGNORE_CASE = Opt::flag(LONG, "ignore-case", "match them in any case");
+    MATCH_SLASH = Opt::flag(LONG, "wildcards-match-slash", "let * match a slash (always so)");
+    STRIP = Opt::value(LONG, "strip-components", "N", "drop the first N names of each path");
+    TRANSFORM = Opt::value(LONG, "transform", "s/OLD/NEW/", "rename members").or_long("xform");
+    SHOW_RENAMED = Opt::flag(LONG, "show-transformed-names", "show names as those two leave them").or_long("show-stored-names");
+    TOP_LEVEL = Opt::optional(LONG, "one-top-level", "FOLDER", "unpack into FOLDER, or one named after the archive");
+    ABSOLUTE = Opt::flag('P', "absolute-names", "store names with their leading slashes");
+    RECURSION = Opt::flag(LONG, "recursion", "store folders with their contents (the default)");
+    NO_RECURSION = Opt::flag(LONG, "no-recursion", "store folders without their contents");
+    FOLLOW = Opt::flag('h', "dereference", "store what links point to");
+    COPY_LINKED = Opt::flag(LONG, "hard-dereference", "store each hard link as a file");
+    IGNORE_UNREADABLE = Opt::flag(LONG, "ignore-failed-read", "do not fail on files that can't be read");
+    IGNORE_ZEROS = Opt::flag('i', "ignore-zeros", "read on through archives that were joined");
+    REMOVE = Opt::flag(LONG, "remove-files", "remove files once they are stored");
+    KEEP_OLD = Opt::flag('k', "keep-old-files", "treat a file that exists as an error");
+    SKIP_OLD = Opt::flag(LONG, "skip-old-files", "pass over files that exist");
+    KEEP_NEWER = Opt::flag(LONG, "keep-newer-files", "pass over files that are no older than their members");
+    OVERWRITE = Opt::flag('U', "overwrite", "replace files that exist (the default)").or_long("unlink-first");
+    TOUCH = Opt::flag('m', "touch", "do not restore times");
+    PERMISSIONS = Opt::flag('p', "preserve-permissions", "restore modes (the default)").or_long("same-permissions");
+    MASKED = Opt::flag(LONG, "no-same-permissions", "apply the umask to them");
+    NO_OWNER = Opt::flag('o', "no-same-owner", "unpack as the session's user (always so)");
+    OWNER = Opt::value(LONG, "owner", "NAME[:ID]", "store this owner");
+    GROUP = Opt::value(LONG, "group", "NAME[:ID]", "store this group");
+    NUMERIC = Opt::flag(LONG, "numeric-owner", "use ids, not names");
+    MODE = Opt::value(LONG, "mode", "MODE", "change the stored modes, as chmod would");
+    MTIME = Opt::value(LONG, "mtime", "DATE", "store this time for every member");
+    CLAMP = Opt::flag(LONG, "clamp-mtime", "only for those that are newer");
+    SORT = Opt::value(LONG, "sort", "ORDER", "accepted; members are stored in order of name");
+    FULL_TIME = Opt::flag(LONG, "full-time", "show seconds in listings");
+    UTC = Opt::flag(LONG, "utc", "show times in UTC");
+    SPARSE = Opt::flag('S', "sparse", "accepted; holes are stored as zeros");
+    LOCAL = Opt::flag(LONG, "force-local", "a colon in the archive's name names no host (always so)");
+    NO_XATTRS = Opt::flag(LONG, "no-xattrs", "store no extended attributes (always so)").or_long("no-acls");
+    WARNING = Opt::value(LONG, "warning", "KEYWORD", "accepted; there are no optional warnings");
+}
