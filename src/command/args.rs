@@ -42,7 +42,8 @@ impl<'a> Args<'a> {
             let is_option = match parsing {
                 Parsing::Raw => word == "--help" || word == "--version",
                 Parsing::Filter => {
-                    matches!(word.as_slice(), [b'-', next, ..] if next.is_ascii_alphabetic() || *next == b'-')
+                    word == "--"
+                        || matches!(word.as_slice(), [b'-', b'-', next, ..] | [b'-', next, ..] if next.is_ascii_alphabetic())
                 }
                 Parsing::Numbers if is_number => false,
                 _ => word.len() > 1 && word[0] == b'-',

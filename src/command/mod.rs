@@ -42,7 +42,7 @@ pub enum Parsing {
     OptionsFirst,
     /// As `OptionsFirst`, and a negative number is an operand, as in `seq`.
     Numbers,
-    /// As `Anywhere`, and a dash before anything but a letter starts an operand, as in `jq -.a`.
+    /// As `Anywhere`, and dashes before anything but a letter start an operand, as in `jq -.a`.
     Filter,
     /// Every word is an operand, as in `find` and `expr`. The table serves help and completion, and the command
     /// may pass words of its own to [`Args::parse`]. Only a first word of `--help` or `--version` is looked at.

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use jiff::Timestamp;
+use serde_json::json;
 
 use super::Namespace;
 use crate::command::Status;
@@ -15,14 +16,23 @@ use crate::error::{Error, Result};
 use crate::providers::host::private;
 use crate::stream::{Cancel, Task, Turn};
 
-pub struct Audit(File);
+#[derive(Clone)]
+pub struct Audit(Arc<File>);
 
 impl Audit {
     pub fn open(file: &Path) -> Result<Audit> {
         // A script must not be able to rewrite its own record.
         private::hide(file);
         let opened = OpenOptions::new().append(true).create(true).mode(0o600).open(file);
-        opened.map(Audit).map_err(|error| Error::from(error).about(file.display().to_string()))
+        opened.map(|file| Audit(file.into())).map_err(|error| Error::from(error).about(file.display().to_string()))
+    }
+
+    fn record(&self, actor: &str, command: &str, status: Option<Status>, written: Vec<String>) -> Result<()> {
+        let time = Timestamp::now().to_string();
+        let line = json!({"time": time, "actor": actor, "command": command, "exit_code": status, "written": written});
+        // One write, so that lines from several sessions and processes never mix.
+        let written = (&*self.0).write_all(format!("{line}\n").as_bytes());
+        written.map_err(|error| Error::from(error).about("cannot write the audit log"))
     }
 }
 
@@ -34,17 +44,11 @@ impl Namespace {
 
     /// Writes a turn's line in the audit log, if there is one.
     pub(crate) fn end_turn(&self, turn: &Turn, command: &[u8], status: Status) -> Result<()> {
-        let Some(Audit(file)) = &self.0.audit else { return Ok(()) };
-        let line = serde_json::json!({
-            "time": Timestamp::now().to_string(),
-            "actor": turn.actor(),
-            "command": super::spec::redact_text(&command.to_str_lossy()),
-            "exit_code": status,
-            "written": turn.take_written().iter().map(ToString::to_string).collect::<Vec<_>>(),
-        });
-        // One write, so that lines from several sessions and processes never mix.
-        (&*file)
-            .write_all(format!("{line}\n").as_bytes())
-            .map_err(|error| Error::from(error).about("cannot write the audit log"))
+        let Some(audit) = &self.0.audit else { return Ok(()) };
+        let command = super::spec::redact_text(&command.to_str_lossy()).into_owned();
+        let (log, actor, cause) = (audit.clone(), turn.actor().to_owned(), command.clone());
+        // Nobody is left to tell of a failure, which the next call will meet too.
+        let written = turn.take_written(move |path| _ = log.record(&actor, &cause, None, vec![path.to_string()]));
+        audit.record(turn.actor(), &command, Some(status), written.iter().map(ToString::to_string).collect())
     }
 }

@@ -11,7 +11,7 @@ use crate::providers::overlay::Overlay;
 use crate::providers::store::{self, Opener};
 use crate::providers::{Connect, Options};
 use crate::stream::{Limit, Limits};
-use crate::vfs::{Mode, Provider};
+use crate::vfs::Mode;
 
 /// Where an overlay keeps its changes.
 pub enum Upper {
@@ -53,14 +53,14 @@ pub fn add_cache(
 
 /// Lays an overlay over `connect`.
 pub fn add_overlay(connect: Connect, upper: Upper, identity: &str, limits: &Limits) -> Connect {
-    let (capacity, name) =
-        (limits[Limit::MemoryMount], format!("{:032x}.db", xxhash_rust::xxh3::xxh3_128(identity.as_bytes())));
+    let (capacity, hash) =
+        (limits[Limit::MemoryMount], format!("{:032x}", xxhash_rust::xxh3::xxh3_128(identity.as_bytes())));
     Box::new(move || {
-        let upper: Arc<dyn Provider> = match &upper {
-            Upper::Memory => Arc::new(Memory::new(capacity)),
-            Upper::Store(open) => Arc::new(open()?),
-            Upper::Default => Arc::new(store::opener(&name, &locations::data_folder()?.join("overlays"))?()?),
-        };
-        Ok(Arc::new(Overlay::new(connect()?, upper)))
+        let own_store = || store::opener(&format!("{hash}.db"), &locations::data_folder()?.join("overlays"))?();
+        Ok(Arc::new(match &upper {
+            Upper::Memory => Overlay::new(connect()?, Arc::new(Memory::new(capacity))),
+            Upper::Store(open) => Overlay::new(connect()?, Arc::new(open()?)).tied_to(&hash)?,
+            Upper::Default => Overlay::new(connect()?, Arc::new(own_store()?)),
+        }))
     })
 }

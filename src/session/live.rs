@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::collector::{Collector, Overflow};
 use super::{Call, Channel, Namespace, Reply};
 use crate::command::Status;
-use crate::error::Error;
+use crate::error::{Code, Error};
 use crate::shell::Interpreter;
 use crate::stream::{self, CancelOnDrop, Descriptors, Fd, Limit, Task, contain_panic};
 use crate::vfs::{Fs, Tree};
@@ -48,7 +48,8 @@ impl Session {
         let (call, inner) = (call.into(), &*self.0);
         let limits = &inner.namespace.0.limits;
         let mut shell = inner.shell.lock();
-        let cancel = call.cancel.with_timeout(call.timeout.unwrap_or(Duration::from_millis(limits[Limit::Time])));
+        let time = call.timeout.unwrap_or(Duration::from_millis(limits[Limit::Time]));
+        let cancel = call.cancel.with_timeout(time);
         let task = inner.namespace.begin_turn(inner.actor.clone(), cancel.clone());
         let turn = task.turn.clone();
         let budget = call.max_output.unwrap_or(limits[Limit::Output] as usize).min(limits[Limit::String] as usize);
@@ -64,6 +65,11 @@ impl Session {
                 Ok(outcome) => (outcome.status, outcome.stopped),
                 Err(error) => (inner.report(&error), true),
             };
+            if stopped && cancel.check().is_err_and(|error| error.code() == Code::TimedOut) {
+                let note =
+                    format!("grasp: the time limit is {} ms; timeout_ms or --timeout-ms raises it\n", time.as_millis());
+                let _ = inner.stderr.fd().write(note.as_bytes());
+            }
             // Jobs run under the switch of the call that started them.
             if stopped {
                 cancel.cancel()

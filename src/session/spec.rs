@@ -86,11 +86,18 @@ impl MountSpec {
                 .hint(format!("write /{}", self.path)));
         }
         let (kind, rest) = kind_of(&self.source)?;
+        if let Some((_, word)) = rest.rsplit_once(':').filter(|_| names_a_file(kind, rest))
+            && word.chars().all(|letter| letter.is_alphabetic() || letter == '-')
+            && !host_path(rest, &self.base)?.exists()
+        {
+            return Err(Error::invalid(format!("there is no '{rest}', and '{word}' is not taken as a mode"))
+                .hint("modes are ro, rw and cow; the configuration file has them as mode = \"ro\""));
+        }
         let options = &mut self.options;
         let mode = options.take_with("mode", |text: String| layers::parse_mode(&text, &self.base))?;
         let (mode, upper) = mode.unwrap_or((kind.default_mode, None));
         let description = options.take("description")?.unwrap_or_default();
-        let rules = options.take_with("rules", |rules| compile_rules(kind, rules))?;
+        let rules = options.take_with("rules", |rules| compile_rules(kind, &self.path, rules))?;
         let tools = options.take("tools")?.or_else(|| kind.tools.map(String::from));
         let skills = options.take("skills")?;
         let policy = Policy {
@@ -135,8 +142,16 @@ impl MountSpec {
 }
 
 /// Compiles a mount's rules, with more that hide whatever would show the same files.
-fn compile_rules(kind: &SourceKind, mut rules: IndexMap<String, Rule>) -> Result<Rules> {
-    let hidden = rules.iter().filter(|(pattern, rule)| **rule == Rule::Hidden && !pattern.starts_with('!'));
+fn compile_rules(kind: &SourceKind, mount: &str, written: IndexMap<String, Rule>) -> Result<Rules> {
+    let mut rules = Vec::new();
+    for (pattern, rule) in written {
+        // In `.gitignore` a start of `./`, or of the mount's own path, would match nothing.
+        let (sign, bare) = pattern.split_at(pattern.starts_with('!').into());
+        let within = |start: &str| bare.strip_prefix(start).filter(|rest| rest.starts_with('/'));
+        let meant = within(".").or_else(|| within(mount.trim_end_matches('/'))).map(|rest| format!("{sign}{rest}"));
+        rules.extend(meant.into_iter().chain([pattern]).map(|pattern| (pattern, rule)));
+    }
+    let hidden = rules.iter().filter(|(pattern, rule)| *rule == Rule::Hidden && !pattern.starts_with('!'));
     let views = hidden.map(|(pattern, _)| (kind.views_of)(pattern)).collect::<Result<Vec<_>>>()?;
     rules.extend(views.into_iter().flatten().map(|view| (view, Rule::Hidden)));
     Ok(Rules::new(rules.iter().map(|(pattern, rule)| (pattern.as_str(), *rule)))?.with_spelling(kind.spelling))

@@ -298,7 +298,11 @@ impl Interpreter {
     /// Runs a script. A time-out, a cancel or a limit ends it, and is reported on its stderr.
     pub fn run(&mut self, script: &[u8]) -> Outcome {
         self.options.set(Setting::FROM_STRING, self.file.is_none() && !self.on(Setting::INTERACTIVE));
-        self.run_call(Parser::new(script, 1))
+        // A script's own `set -n` could never be taken back by a later one.
+        let only_reads = self.on(Setting::NOEXEC);
+        let outcome = self.run_call(Parser::new(script, 1));
+        self.options.set(Setting::NOEXEC, only_reads);
+        outcome
     }
 
     /// As [`Interpreter::run`], but reads each command only when the one before has ended.

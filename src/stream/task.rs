@@ -9,7 +9,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use bstr::BString;
+use bstr::{BStr, BString};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::{Cancel, Limits, POLL};
@@ -71,8 +71,17 @@ pub struct Turn {
     faults: Mutex<Vec<Fault>>,
     /// Each notice, and whether it has been shown.
     notices: Mutex<Vec<(String, bool)>>,
-    written: Option<Mutex<BTreeSet<BString>>>,
+    written: Option<Mutex<Written>>,
 }
+
+#[derive(Default)]
+struct Written {
+    paths: BTreeSet<BString>,
+    /// Is told of each further path, once the turn has ended and only its jobs go on.
+    late: Option<Listener>,
+}
+
+type Listener = Box<dyn Fn(&BStr) + Send>;
 
 /// An error that was reported during a turn, as an agent sees it.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
@@ -128,8 +137,11 @@ impl Turn {
 
     /// Notes a path that has been changed.
     pub fn note_write(&self, path: &[u8]) {
-        if let Some(written) = &self.written {
-            written.lock().insert(path.into());
+        if let Some(mut written) = self.written.as_ref().map(Mutex::lock)
+            && written.paths.insert(path.into())
+            && let Some(late) = &written.late
+        {
+            late(path.into());
         }
     }
 
@@ -138,9 +150,10 @@ impl Turn {
         std::mem::take(&mut self.faults.lock())
     }
 
-    /// Takes the paths noted so far.
-    pub fn take_written(&self) -> BTreeSet<BString> {
-        self.written.as_ref().map(|written| std::mem::take(&mut *written.lock())).unwrap_or_default()
+    /// Takes the paths noted so far. `late` is told of those that the turn's jobs go on to write.
+    pub fn take_written(&self, late: impl Fn(&BStr) + Send + 'static) -> BTreeSet<BString> {
+        let fresh = Written { paths: BTreeSet::new(), late: Some(Box::new(late)) };
+        self.written.as_ref().map(|written| std::mem::replace(&mut *written.lock(), fresh).paths).unwrap_or_default()
     }
 }
 

@@ -1,13 +1,14 @@
 //! Time zones, `strftime` and GNU's date phrases, shared by every command that shows or takes a time.
 
-use std::borrow::Cow;
-
 use bstr::ByteSlice;
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 
 use crate::error::{Error, Result};
+
+/// As in jiff.
+const WIDEST: usize = 255;
 
 /// The zone that a value of `TZ` names. As in the C library, one that is unknown means UTC.
 /// A path is never opened, since it would be a host path.
@@ -18,35 +19,53 @@ pub fn zone(tz: Option<&[u8]>) -> TimeZone {
     if matches!(name, "" | "UTC") {
         return TimeZone::UTC;
     }
-    TimeZone::posix(name).or_else(|_| TimeZone::get(name)).unwrap_or(TimeZone::UTC)
+    let with_usual_summer = |_| TimeZone::posix(&format!("{name},M3.2.0,M11.1.0"));
+    TimeZone::posix(name).or_else(|_| TimeZone::get(name)).or_else(with_usual_summer).unwrap_or(TimeZone::UTC)
 }
 
 /// Appends `time` in a `strftime` format, with GNU's flags and `%N`.
-pub fn format(out: &mut Vec<u8>, format: &[u8], time: &ZonedDateTime) -> Result<()> {
-    let config = Config::new().custom(PosixCustom::new()).lenient(true);
-    let written = BrokenDownTime::from(time).format_with_config(&config, &*as_in_c(format), out);
-    written.map_err(|error| Error::invalid(error.to_string()))
-}
-
-/// Makes plain text of the conversions that jiff has and C has not, and drops the modifiers that change nothing in
-/// the C locale.
-fn as_in_c(format: &[u8]) -> Cow<'_, [u8]> {
-    if format.find_byteset(b"fQ.EO").is_none() {
-        return format.into();
+pub fn format(out: &mut Vec<u8>, mut format: &[u8], time: &ZonedDateTime) -> Result<()> {
+    let (config, time) = (Config::new().custom(PosixCustom::new()).lenient(true), BrokenDownTime::from(time));
+    let write = |format: &[u8], out: &mut Vec<u8>| {
+        time.format_with_config(&config, format, out).map_err(|error| Error::invalid(error.to_string()))
+    };
+    while let Some(at) = format.find_byte(b'%') {
+        out.extend_from_slice(&format[..at]);
+        let run = |from: usize, set: &[u8]| from + format[from..].iter().take_while(|byte| set.contains(byte)).count();
+        let flags_end = run(at + 1, b"_-^#0");
+        let width_end = run(flags_end, b"0123456789");
+        let colons_end = run(width_end, b":");
+        // These modifiers change nothing in the C locale.
+        let is_modified =
+            matches!(format[colons_end..], [b'E' | b'O', next, ..] if b"bBcCdehHImMSuUVwWxXyY".contains(&next));
+        let end = format.len().min(colons_end + 1 + usize::from(is_modified));
+        let (flags, letter) = (&format[at + 1..flags_end], format[end - 1]);
+        let width = format[flags_end..width_end].to_str_lossy().parse().map_or(0, |width: usize| width.min(WIDEST));
+        let start = out.len();
+        match letter {
+            // jiff has these and C has not.
+            b'f' | b'Q' | b'.' => out.extend_from_slice(&format[at..end]),
+            // jiff pads none of these as GNU does.
+            _ if b"aAbBcDFhpPrRsTxXZ".contains(&letter) => {
+                write(&[&format[at..flags_end], &[letter]].concat(), out)?;
+                let filler = match flags.iter().rfind(|flag| b"_-0".contains(flag)) {
+                    Some(b'-') => None,
+                    Some(flag) => Some(if *flag == b'0' { b'0' } else { b' ' }),
+                    None => Some(if b"Fs".contains(&letter) { b'0' } else { b' ' }),
+                };
+                let missing = width.saturating_sub(out.len() - start);
+                out.splice(start..start, filler.into_iter().cycle().take(missing));
+            }
+            _ if is_modified => write(&[&format[at..colons_end], &[letter]].concat(), out)?,
+            _ => write(&format[at..end], out)?,
+        }
+        if letter == b'N' {
+            out.resize(out.len().max(start + width), b'0');
+        }
+        format = &format[end..];
     }
-    let (mut plain, mut rest) = (Vec::new(), format);
-    while let Some((text, after)) = rest.split_once_str("%") {
-        let flags;
-        (flags, rest) = after.split_at(after.iter().take_while(|byte| b"_-^#:0123456789".contains(byte)).count());
-        let (start, conversion, used): (&[u8], &[u8], _) = match rest {
-            [b'f' | b'Q' | b'.', ..] => (b"%%", &rest[..1], 1),
-            [b'E' | b'O', letter, ..] if b"bBcCdehHImMSuUVwWxXyY".contains(letter) => (b"%", &rest[1..2], 2),
-            _ => (b"%", &rest[..rest.len().min(1)], rest.len().min(1)),
-        };
-        plain.extend([text, start, flags, conversion].concat());
-        rest = &rest[used..];
-    }
-    [&plain, rest].concat().into()
+    out.extend_from_slice(format);
+    Ok(())
 }
 
 /// Reads a date as `date -d` does, relative to `now` and in its zone.

@@ -69,6 +69,11 @@ pub trait Provider: Send + Sync {
         None
     }
 
+    /// Whether its files and folders stand for values with types or keys, which their bytes alone do not carry.
+    fn is_typed(&self) -> bool {
+        false
+    }
+
     /// Drops what it remembers of its source, so that the next look sees the source as it is.
     fn refresh(&self) -> Result<()> {
         Ok(())
@@ -210,6 +215,12 @@ pub trait Writable {
     /// Copies a file's contents inside the source, as `Truncate` would write them. Returns false if it has no
     /// better way than reading and writing.
     fn copy(&self, _from: &[u8], _to: &[u8], _mode: u32) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Copies a folder and all that is in it to the free path `to`. It is asked only of a source that
+    /// [is typed](Provider::is_typed), and returns false if it has no better way than one file at a time.
+    fn copy_tree(&self, _from: &[u8], _to: &[u8]) -> Result<bool> {
         Ok(false)
     }
 

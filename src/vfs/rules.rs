@@ -43,6 +43,7 @@ impl Rules {
             let builder = if rule == Rule::Hidden { &mut hidden } else { &mut read_only };
             // On macOS `.ENV` opens `.env`.
             builder.case_insensitive(cfg!(target_os = "macos")).map_err(bad)?;
+            builder.allow_unclosed_class(false);
             // A rule is never a comment.
             let escape = if pattern.starts_with('#') { "\\" } else { "" };
             builder.add_line(None, &format!("{escape}{pattern}")).map_err(bad)?;

@@ -68,6 +68,10 @@ impl Tree {
         self.mounts.read().clone()
     }
 
+    pub(super) fn renumbering(&self) -> Vec<Arc<Mount>> {
+        self.mounts.read().iter().filter(|mount| mount.renumbers).cloned().collect()
+    }
+
     /// Finds the mount that serves the clean `path`.
     pub fn place(&self, path: BString) -> Place {
         let mounts = self.mounts.read();

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::events::Announcer;
 use super::fs::fd_kind;
 use super::resolve::must_be_folder;
-use super::{Attributes, Change, Follow, Fs, Links, Place, Writable, WriteMode, path};
+use super::{Attributes, Change, Follow, Fs, Kind, Links, Place, Tree, Writable, WriteMode, path};
 use crate::error::{Code, Error, Result};
 use crate::stream::{Fd, Output};
 
@@ -102,10 +102,18 @@ impl Fs {
     pub fn rename(&self, from: &[u8], to: &[u8]) -> Result<()> {
         let (old, new) = (self.locate(from, Follow::AllButLast)?, self.locate(to, Follow::AllButLast)?);
         old.removable().map_err(|error| self.describe(error, from, &old))?;
+        if self.is_link_as_folder(from) {
+            return Err(self.describe(Code::NotADirectory.into(), from, &old));
+        }
         if must_be_folder(to) && old.stat().is_ok_and(|metadata| !metadata.is_folder()) {
             return Err(self.describe(Code::NotADirectory.into(), to, &new));
         }
         old.rename_to(&new).map_err(|error| self.describe(error, to, &new))
+    }
+
+    /// Whether `path` is a link's name and a slash. That leads into a folder, but is no name by which to remove it.
+    pub fn is_link_as_folder(&self, path: &[u8]) -> bool {
+        path.ends_with(b"/") && self.lstat(path::trim_end(path)).is_ok_and(|own| own.kind == Kind::Link)
     }
 
     /// Copies a file's contents over `to`, by the quickest way that the mounts have. A new file gets `mode` less
@@ -137,17 +145,29 @@ impl Fs {
         out.copy_from(&mut input).and_then(|_| out.close()).map_err(|error| error.about(to))
     }
 
+    /// Copies the folder at the resolved `from` to the free path `to`, where only one step would keep its types.
+    /// Otherwise returns false.
+    pub fn copy_tree(&self, from: &[u8], to: &[u8]) -> Result<bool> {
+        if !self.tree().place(from.into()).mount.provider()?.is_typed() {
+            return Ok(false);
+        }
+        let (old, new) = (self.locate(from, Follow::All)?, self.locate(to, Follow::AllButLast)?);
+        if same_mount(&old, &new).is_err() || old.is_pinned() || path::within(&new.path, &old.path).is_some() {
+            return Ok(false);
+        }
+        // What could not be renamed has something in it that a rule must keep out of the copy.
+        let copied = (old.mount.rules().is_none() || old.mount.check_rename(old.inner(), new.inner()).is_ok())
+            && new.mount.writable(new.inner(), true)?.copy_tree(old.inner(), new.inner())?;
+        if copied {
+            new.announce(Change::Mkdir);
+        }
+        Ok(copied)
+    }
+
     /// Runs `work`, letting the mount that holds `path` group its changes. `path` need not exist.
     pub fn batch<T>(&self, path: &[u8], work: impl FnOnce() -> Result<T>) -> Result<T> {
         let place = self.locate(path, Follow::All).ok();
         in_batches(place.as_ref().and_then(|place| place.mount.writable(place.inner(), false).ok()).as_slice(), work)
-    }
-
-    /// Runs `work`, during which files keep their names on mounts that [renumber](super::Mount::renumbers) them.
-    pub fn keeping_names<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let mounts = self.tree().mounts();
-        let renumbering = mounts.iter().filter(|mount| mount.renumbers);
-        in_batches(&Vec::from_iter(renumbering.filter_map(|mount| mount.writable(b"/", false).ok())), work)
     }
 
     /// Cuts a file to `size`, or extends it with zeros.
@@ -230,6 +250,14 @@ impl Fs {
             let content = read.then(|| place.mount.open(place.inner())).transpose()?;
             Ok(Fd::new(content, Some(sink), fd_kind(place), Some(place.path.clone())))
         })
+    }
+}
+
+impl Tree {
+    /// Runs `work`, during which files keep their names on mounts that [renumber](super::Mount::renumbers) them.
+    pub fn keeping_names<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let mounts = self.renumbering();
+        in_batches(&Vec::from_iter(mounts.iter().filter_map(|mount| mount.writable(b"/", false).ok())), work)
     }
 }
 

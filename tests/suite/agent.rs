@@ -224,3 +224,20 @@ fn an_id_comes_back_as_it_was_written() {
         assert!(reply.ok().starts_with(&format!(r#"{{"id":{id},"stdout""#)));
     }
 }
+
+#[test]
+fn set_n_ends_with_its_call_and_a_time_out_names_its_limit() {
+    let mut client = Client::start(&[]);
+    client.run("set -n");
+    let reply = client.ask(json!({"command": "echo on; sleep 100", "timeout_ms": 500}));
+    assert_eq!(reply["stdout"], "on\n");
+    assert!(reply["stderr"].as_str().unwrap().contains("500 ms; timeout_ms"), "{reply}");
+}
+
+#[test]
+fn the_audit_log_has_what_a_job_writes_after_its_call() {
+    let mut client = Client::start(&["--audit=log"]);
+    client.run("(until [ -e /tmp/go ]; do sleep 0.01; done; echo > late) &");
+    client.run("touch /tmp/go; wait");
+    assert!(client.sandbox.read("log").to_string().contains(r#""exit_code":null,"written":["/data/late"]"#));
+}

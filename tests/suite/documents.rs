@@ -138,3 +138,29 @@ fn random_work_gives_what_it_gives_in_a_folder() {
         assert_eq!(change(name, text, &format!("{script}grep -r .")).0.ok(), on_copy, "{name}");
     }
 }
+
+#[test]
+fn a_loop_removes_the_items_that_it_names() {
+    for script in
+        ["for f in l/[01]; do rm $f; done", "find l -name '[01]' -exec rm {} \\;", "echo l/[01] | xargs -n1 rm"]
+    {
+        assert_eq!(edited("d.json", r#"{"l":["a","b","c","d"]}"#, script), r#"{"l":["c","d"]}"#);
+    }
+}
+
+#[test]
+fn a_copy_keeps_arrays_and_types_or_is_refused() {
+    let text = r#"{"l": ["1"], "v": "1.10"}"#;
+    assert_eq!(edited("d.json", text, "cp -r l m"), r#"{"l": ["1"], "v": "1.10", "m": ["1"]}"#);
+    let sandbox = Sandbox::new();
+    sandbox.write("d.json", text);
+    for script in ["mv v w", "cp v w", "cp -r l m"] {
+        sandbox.script(&["/d:doc:d.json:cow=memfs"], script).fails_with("would lose its type");
+    }
+}
+
+#[test]
+fn a_value_saved_on_windows_is_the_same_value() {
+    let script = r"printf 'eu\r\n' > z; printf '\357\273\2776\r\n' > n";
+    assert_eq!(edited("d.json", r#"{"z": "us", "n": 5}"#, script), r#"{"z": "eu", "n": 6}"#);
+}

@@ -217,3 +217,14 @@ fn a_large_file_is_not_taken_for_another_of_the_same_size_and_time() {
     let run = sandbox.script(&["/w:src:cow=memfs", "--admin"], "mv b a; changes; changes apply; head -1 a");
     assert_eq!(run.ok(), "M /w/a\nD /w/b\nb\n");
 }
+
+#[test]
+fn changes_to_one_source_are_not_laid_over_another() {
+    let sandbox = Sandbox::new();
+    ["a/f", "b/f"].iter().for_each(|file| sandbox.write(file, "old\n"));
+    sandbox.script(&["/c:a:cow=o.db"], "rm f").ok();
+    sandbox.script(&["/c:b:cow=o.db"], "ls /c").fails_with("changes to another source");
+    sandbox.script(&["/c:a:cow=o.db"], "changes discard").ok();
+    sandbox.script(&["/c:b:cow=o.db"], "echo new > f").ok();
+    sandbox.script(&["/c:a:cow=o.db"], "ls /c").fails_with("changes to another source");
+}

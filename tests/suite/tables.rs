@@ -182,8 +182,8 @@ fn sqlite_keys_of_mixed_types_or_none_stay_distinct() {
 mixed/%x31.json:{"k":"\\x31"}
 mixed/1.5.json:{"k":1.5}
 mixed/1.json:{"k":1}
-nulls/1.json:{"k":null}
-nulls/2.json:{"k":null}
+nulls/%r1.json:{"k":null}
+nulls/%r2.json:{"k":null}
 "#;
     assert_eq!(Database::new(None).write(script).ok(), expected);
 }
@@ -205,7 +205,7 @@ fn an_overlay_refuses_what_would_leave_its_changes_out() {
         run(&format!("rm people/2.json; {command}")).fails_with("leave out the changes");
     }
     run("rm people/2.json; cat words/rows.csv").ok();
-    run("echo '{}' >> people/rows.jsonl").fails_with("made from others");
+    run("echo '{}' >> people/rows.jsonl").fails_with("stands for others");
 }
 
 #[test]
@@ -225,4 +225,21 @@ fn the_rows_of_a_view_follow_a_write_at_once() {
     let script =
         r#"cat names/{1,2} | wc -l; echo '{"name": "A"}' > people/2.json; cat names/1.json; cat names/* | wc -l"#;
     assert_eq!(Database::new(None).write(script).ok(), "2\n{\"name\":\"A\"}\n3\n");
+}
+
+#[test]
+fn a_null_key_renames_no_other_row() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.db", "");
+    let script = r#"sql . $'-- a comment\nCREATE TABLE k (id TEXT PRIMARY KEY, v)'
+        echo '{"id":"2","v":"two"} {"id":"1","v":"one"} {"v":9}' >> k/rows.jsonl; ls k
+        mv k/1.json k/2.json; rm k/1.json; mv k/%r3.json k/x.json
+        sed s/two/2/ k/2.json | diff -u k/2.json - | patch -s k/2.json; cat k/*"#;
+    let run = sandbox.script(&["/d:sqlite:t.db:rw"], script);
+    assert_eq!(
+        run.stdout, "%r3.json\n1.json\n2.json\n{\"id\":\"2\",\"v\":\"2\"}\n{\"id\":\"x\",\"v\":9}\n",
+        "{}",
+        run.stderr
+    );
+    sandbox.script(&["/d:sqlite:t.db:cow=memfs"], "echo {} > k/new.json").fails_with("stands for others");
 }

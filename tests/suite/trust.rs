@@ -196,3 +196,16 @@ fn a_flag_that_replaces_a_mount_keeps_its_rules() {
     sandbox.write("c.toml", "[[mount]]\npath = '/m'\nsource = 'd'\nrules = { '.env' = 'hidden' }");
     assert_eq!(sandbox.script(&["--config=c.toml", "/m/:d:ro"], "ls -A").ok(), "open\n");
 }
+
+#[test]
+fn rules_mean_what_their_writer_meant() {
+    let sandbox = Sandbox::new();
+    ["d/.env", "d/.env.example", "d/a", "d/b"].iter().for_each(|file| sandbox.write(file, ""));
+    let list = |rules: &str| sandbox.run_mount(&format!("source = 'd'\nrules = {{ {rules} }}"), "ls -A");
+    assert_eq!(
+        list("'.env*' = 'hidden', '!.env.example' = 'hidden', './a' = 'hidden', '/m/b' = 'hidden'").ok(),
+        ".env.example\n"
+    );
+    list("'[.env' = 'hidden'").fails_with("unclosed");
+    sandbox.script(&["/s:store:s.db:RO"], "touch f").fails_with("not taken as a mode");
+}

@@ -174,6 +174,14 @@ impl Job<'_, '_> {
             (Kind::Folder, ..) => return self.skip(cx, format!("{name} is a directory -- ignored")),
             _ if let Some(target) = args.value(&OUTPUT) => target.into(),
             _ if self.to_stdout => return self.print(cx, &mut fs.open(&name)?, &name, Some(&metadata)),
+            (Kind::File, ..)
+                if metadata.links > 1
+                    && self.codec != Codec::Zstd
+                    && !args.has(&FORCE)
+                    && !(args.has(&KEEP) && self.codec == Codec::Xz) =>
+            {
+                return self.skip(cx, format!("{name} has other links -- file ignored"));
+            }
             (Kind::File, Some(plain), true) => plain,
             (Kind::File, None, true) => return self.skip(cx, format!("{name}: unknown suffix -- ignored")),
             (Kind::File, Some(_), false) if !args.has(&FORCE) && self.codec != Codec::Zstd => {

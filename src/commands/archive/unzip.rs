@@ -4,10 +4,11 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
 use bstr::{BString, ByteSlice, ByteVec};
+use jiff::Timestamp;
 use jiff::civil::DateTime;
 use zip::read::ZipFile;
 use zip::result::ZipError;
-use zip::{CompressionMethod, ZipArchive};
+use zip::{CompressionMethod, ExtraField, ZipArchive};
 
 use super::unpack::{Attributes, Unpacker, pump};
 use super::zip_listing::{self, Row, Style};
@@ -192,11 +193,25 @@ pub fn shown(name: &[u8]) -> String {
     text.into_string_lossy()
 }
 
-pub fn modified(member: &Member) -> Option<DateTime> {
+pub fn modified(member: &ZipFile<impl Read>) -> Option<DateTime> {
     let time = member.last_modified()?;
     let [month, day, hour, minute, second] =
         [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(|part| part as i8);
     DateTime::new(time.year() as i16, month, day, hour, minute, second, 0).ok()
+}
+
+/// A member's time, from its field in UTC if it has one.
+fn moment(cx: &Context, member: &ZipFile<impl Read>) -> Option<Timestamp> {
+    let exact = member.extra_data_fields().find_map(|field| match field {
+        ExtraField::ExtendedTimestamp(times) => Timestamp::from_second(times.mod_time()?.into()).ok(),
+        _ => None,
+    });
+    exact.or_else(|| cx.time_zone().to_timestamp(modified(member)?).ok())
+}
+
+/// Whether a member is no older than a file of this time.
+pub fn is_current(cx: &Context, member: &ZipFile<impl Read>, time: Timestamp) -> bool {
+    moment(cx, member).is_some_and(|own| own.as_second() >= time.as_second())
 }
 
 fn announcement(member: &Member, label: &str) -> String {
@@ -226,7 +241,7 @@ fn extract(cx: &mut Context, args: &Args, unpacker: &mut Unpacker, member: &mut 
         return Ok(0);
     }
     let (place, label) = (unpacker.place(name)?, shown(&path::join(args.value(&FOLDER).unwrap_or_default(), name)));
-    let time = modified(member).and_then(|time| cx.time_zone().to_timestamp(time).ok());
+    let time = moment(cx, member);
     let old = cx.fs.lstat(&place).ok();
     let exists = old.is_some();
     let is_current = old.is_some_and(|old| time.is_none_or(|time| old.modified.as_second() >= time.as_second()));

@@ -4,11 +4,11 @@ use std::io::{self, BufWriter, Seek, Write};
 
 use bstr::{BString, ByteSlice};
 use indexmap::IndexMap;
-use zip::write::SimpleFileOptions;
+use zip::write::FullFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::unpack::pump;
-use super::unzip::{open_archive, problem, split_lists};
+use super::unzip::{is_current, open_archive, problem, split_lists};
 use super::zip_listing::saved;
 use crate::command::{Args, Command, Context, Opt, Parsing, Status, options};
 use crate::commands::files::{if_found, read_list};
@@ -30,18 +30,21 @@ options! {
     NO_FOLDERS = Opt::flag('D', "no-dir-entries", "store no entries for folders");
     LINKS = Opt::flag('y', "symlinks", "store symbolic links as links");
     DELETE = Opt::flag('d', "delete", "remove the members that match");
-    UPDATE = Opt::flag('u', "update", "add or replace members (the default)");
+    UPDATE = Opt::flag('u', "update", "replace only members that are older than their files");
     SYNC = Opt::flag(Opt::LONG, "filesync", "also remove the members that have no file; also -FS");
     TEST = Opt::flag('T', "test", "check the archive");
     MOVE = Opt::flag('m', "move", "remove files once they are stored");
     FROM_STDIN = Opt::flag('@', "names-stdin", "read names from stdin");
-    NO_EXTRA = Opt::flag('X', "no-extra", "store no extra fields (the default)");
+    NO_EXTRA = Opt::flag('X', "no-extra", "store times only as they are in this zone");
     EXCLUDE = Opt::flag('x', "exclude", "leave out what the patterns after it match");
     INCLUDE = Opt::flag('i', "include", "add only what the patterns after it match");
     LEVEL = Opt::value(Opt::LONG, "level", "N", "compress from 0, not at all, to 9; also -N").or_number();
 }
 
 const NOTHING_TO_DO: Status = 12;
+/// The extra field for times in UTC, and its flag for the one that is stored.
+const EXTENDED_TIME: u16 = 0x5455;
+const HAS_MODIFIED: u8 = 1;
 
 fn run(cx: &mut Context, raw: &Args) -> Result<Status> {
     let (fs, (words, [excluded, included])) = (cx.fs, split_lists(raw.operands(), [&EXCLUDE, &INCLUDE]));
@@ -65,6 +68,9 @@ fn run(cx: &mut Context, raw: &Args) -> Result<Status> {
         let Some(member) = old.as_mut().map(|old| old.by_index_raw(index)).transpose().map_err(problem)? else { break };
         let name = member.name_raw().to_str_lossy().into_owned();
         match members.shift_remove(&name) {
+            Some(step) if args.has(&UPDATE) && is_current(cx, &member, step.metadata(fs)?.modified) => {
+                writer.raw_copy_file(member).map_err(problem)?
+            }
             Some(step) => log.push(add(cx, &args, &mut writer, &name, &step).map(|()| ("updating", name))?),
             None if args.has(&SYNC) || matches(&doomed, &name) => log.push(("deleting", name)),
             None => writer.raw_copy_file(member).map_err(problem)?,
@@ -134,7 +140,11 @@ fn gather(cx: &mut Context, args: &Args, names: &[BString], archive: &[u8]) -> R
         (if args.has(&LINKS) { FollowLinks::Never } else { FollowLinks::Always }, fs.real_path(archive).ok());
     for name in names {
         for step in fs.walk(name).follow(follow).max_depth(if args.has(&RECURSIVE) { usize::MAX } else { 0 }) {
+            let is_dangling = |step: &Step| step.kind == Kind::Link && follow == FollowLinks::Always;
             let step = match step {
+                Ok(step) if is_dangling(&step) => {
+                    cx.warn(format!("warning: name not matched: {}", step.path)).map(|()| None)?
+                }
                 Err(error) if error.code() == crate::Code::NotFound => {
                     cx.warn(format!("warning: name not matched: {name}")).map(|()| None)?
                 }
@@ -163,7 +173,11 @@ fn add(cx: &Context, args: &Args, writer: &mut ZipWriter<impl Write + Seek>, nam
         [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(|part| part as u8);
     let time =
         zip::DateTime::from_date_and_time(time.year() as u16, month, day, hour, minute, second).unwrap_or_default();
-    let options = SimpleFileOptions::default().unix_permissions(metadata.mode).last_modified_time(time);
+    let mut options = FullFileOptions::default().unix_permissions(metadata.mode).last_modified_time(time);
+    if let Some(seconds) = u32::try_from(metadata.modified.as_second()).ok().filter(|_| !args.has(&NO_EXTRA)) {
+        let field = [&[HAS_MODIFIED], &seconds.to_le_bytes()[..]].concat();
+        options.add_extra_field(EXTENDED_TIME, field, false).map_err(problem)?;
+    }
     let options = options
         .large_file(metadata.size.is_none_or(|size| size >= 1 << 31))
         .compression_method(CompressionMethod::Stored);
@@ -171,7 +185,8 @@ fn add(cx: &Context, args: &Args, writer: &mut ZipWriter<impl Write + Seek>, nam
         Kind::Folder => writer.add_directory(name, options).map_err(problem),
         Kind::Link => writer.add_symlink(name, cx.fs.read_link(&step.real)?, options).map_err(problem),
         _ => {
-            let deflated = options.compression_method(CompressionMethod::Deflated).compression_level(Some(level));
+            let deflated =
+                options.clone().compression_method(CompressionMethod::Deflated).compression_level(Some(level));
             let mut input = cx.fs.open(&step.real)?;
             let is_stored = level == 0 || is_best_stored(&mut input, metadata.size)?;
             writer.start_file(name, if is_stored { options } else { deflated }).map_err(problem)?;

@@ -10,10 +10,10 @@ use super::lex::unescape;
 use super::machine::{Machine, Run, Unwind, fail};
 use super::tree::slot;
 use super::value::Value;
+use crate::commands::files::target::InPlace;
 use crate::error::{Code, Result};
 use crate::stream::{Input, Limit};
 use crate::text::regex::Regex;
-use crate::vfs::WriteMode;
 
 /// What `RS` says ends a record.
 pub enum RecordEnd {
@@ -88,7 +88,6 @@ pub struct MainInput {
     is_over: bool,
     pub in_place: bool,
     pub backup_suffix: Vec<u8>,
-    edited_name: Vec<u8>,
 }
 
 impl Machine<'_, '_> {
@@ -209,8 +208,7 @@ impl Machine<'_, '_> {
         self.variables[slot::FNR] = Value::Number(0.0);
         self.variables[slot::ERRNO] = Value::text(opened.as_ref().err().map_or("", |error| error.message()).as_bytes());
         if self.main.in_place && name != b"-" && opened.is_ok() {
-            self.streams.in_place = Some(self.cx.fs.create(name, WriteMode::Replace)?);
-            self.main.edited_name = name.to_vec();
+            self.streams.in_place = Some(InPlace::open(self.cx.fs, name, false)?);
         }
         match (self.run_all(&self.program.begin_file), opened) {
             (Err(Unwind::NextFile), _) => self.streams.in_place = None,
@@ -232,11 +230,11 @@ impl Machine<'_, '_> {
     }
 
     fn finish_editing(&mut self) -> Result<()> {
-        let Some(output) = self.streams.in_place.take() else { return Ok(()) };
-        let (fs, name) = (self.cx.fs, &self.main.edited_name);
+        let Some(edited) = self.streams.in_place.take() else { return Ok(()) };
+        let (fs, name) = (self.cx.fs, &edited.name);
         if !self.main.backup_suffix.is_empty() {
             fs.copy(name, &[&name[..], &self.main.backup_suffix].concat(), fs.stat(name)?.mode)?;
         }
-        output.close()
+        edited.finish(fs)
     }
 }

@@ -7,6 +7,7 @@ use super::machine::{Machine, Run, fail};
 use super::tree::{Expr, Redirect, slot};
 use super::value::Value;
 use crate::command::{Launch, Status};
+use crate::commands::files::target::InPlace;
 use crate::error::{Error, Result};
 use crate::stream::{Fd, Handle, Input, Output, pipe, spawn, unless_unread};
 use crate::vfs::WriteMode;
@@ -19,7 +20,7 @@ pub struct Streams {
     outputs: Open<Output>,
     inputs: Open<Input>,
     /// The file being edited in place, which takes what would go to stdout.
-    pub in_place: Option<Output>,
+    pub in_place: Option<InPlace>,
 }
 
 fn finish_output((output, command): (Output, Option<Handle<Status>>)) -> Result<Status> {
@@ -43,7 +44,12 @@ impl<'a> Machine<'a, '_> {
             self.push_print_line(arguments)?;
         }
         match to {
-            None => self.streams.in_place.as_mut().unwrap_or(&mut self.cx.out).write(&self.text[start..])?,
+            None => self
+                .streams
+                .in_place
+                .as_mut()
+                .map_or(&mut self.cx.out, |edited| &mut edited.out)
+                .write(&self.text[start..])?,
             Some((redirect, name)) => self.print_to(*redirect, name, start)?,
         }
         self.text.truncate(start);

@@ -249,6 +249,9 @@ impl<'a> Copier<'a> {
         let old = if may_exist { if_found(fs.stat(&to)).map_err(cannot("stat", &to))? } else { None };
         match &old {
             Some(old) => check_kinds(&from, &source, &to, old)?,
+            None if fs.copy_tree(&step.real, &to).map_err(cannot("create directory", &to))? => {
+                return self.announce(cx, &from, &to, None).map(|()| None);
+            }
             None => {
                 fs.mkdir(&to, self.plan.mode_for(&source) | 0o700).map_err(cannot("create directory", &to))?;
                 self.announce(cx, &from, &to, None)?;

@@ -66,7 +66,9 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
             };
             let Some(to) = cx.ok(to)? else { continue };
             match made.get(&to).filter(|_| protects_new && fs.stat(&to).is_ok_and(|old| !old.is_folder())) {
-                Some(&earlier) if earlier == from => {
+                Some(&earlier)
+                    if fs.lstat(earlier).and_then(|it| Ok(it.is_same_file(&fs.lstat(from)?))).unwrap_or(false) =>
+                {
                     cx.warn(format!("warning: source file {} specified more than once", quoted(from)))?;
                 }
                 Some(_) => cx.report(just_created(from, &to))?,

@@ -39,7 +39,7 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     let overwrite = Overwrite::new(cx, args)?;
     let mut mover = Mover { overwrite, verbose: args.has(&target::VERBOSE), made: HashSet::default() };
     let fs = cx.fs;
-    fs.keeping_names(|| {
+    fs.tree().keeping_names(|| {
         for &from in targets.sources {
             let from = if args.has(&target::STRIP_SLASHES) { path::trim_end(from) } else { from };
             let moved = mover.one(cx, from, targets.destination_of(from));

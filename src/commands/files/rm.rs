@@ -67,12 +67,15 @@ fn rm(cx: &mut Context, args: &Args) -> Result<Status> {
         }
         Ok(cx.status())
     };
-    fs.keeping_names(|| fs.batch(operands.first().unwrap_or(&&b"."[..]), remove_all))
+    fs.tree().keeping_names(|| fs.batch(operands.first().unwrap_or(&&b"."[..]), remove_all))
 }
 
 fn remove_operand(cx: &mut Context, args: &Args, removal: &Removal, operand: &[u8]) -> Result<()> {
     let metadata = cx.fs.lstat(operand).map_err(cannot("remove", operand))?;
     if !metadata.is_folder() || (args.has(&EMPTY_FOLDERS) && !args.has(&RECURSIVE)) {
+        if cx.fs.is_link_as_folder(operand) {
+            return Err(cannot("remove", operand)(Code::NotADirectory.into()));
+        }
         return removal.one(cx, operand, operand, metadata.kind).map(drop);
     }
     if !args.has(&RECURSIVE) {
@@ -85,7 +88,14 @@ fn remove_operand(cx: &mut Context, args: &Args, removal: &Removal, operand: &[u
         let error = Error::invalid("it is dangerous to operate recursively on '/'");
         return Err(error.hint("use --no-preserve-root to override this failsafe"));
     }
-    removal.tree(cx, operand)
+    if !cx.fs.is_link_as_folder(operand) {
+        return removal.tree(cx, operand);
+    }
+    for entry in cx.fs.list(operand)? {
+        let removed = remove_operand(cx, args, removal, &path::join(operand, &entry.name));
+        cx.ok(removed)?;
+    }
+    Err(cannot("remove", operand)(Code::NotADirectory.into()))
 }
 
 impl Removal {

@@ -6,7 +6,8 @@ use bstr::{BString, ByteSlice};
 use super::{cannot, confirm, quoted};
 use crate::command::{Args, Context, Opt};
 use crate::error::{Code, Error, Result};
-use crate::vfs::{Fs, Metadata, path};
+use crate::stream::Output;
+use crate::vfs::{Fs, Kind, Metadata, WriteMode, path};
 
 pub const INTO: Opt = Opt::value('t', "target-directory", "FOLDER", "put every source in FOLDER");
 pub const EXACT: Opt = Opt::flag('T', "no-target-directory", "treat the destination as a name, even if it is a folder");
@@ -175,9 +176,38 @@ pub fn check_kinds(from: &[u8], source: &Metadata, to: &[u8], old: &Metadata) ->
 
 /// Replaces what is at `to`, in one step, with what `make` creates at the path that it is given.
 pub fn replace_with(fs: &Fs, to: &[u8], make: impl FnOnce(&[u8]) -> Result<()>) -> Result<()> {
-    let draft = path::join(path::parent(to), format!(".grasp-{:016x}.tmp", fastrand::u64(..)).as_bytes());
+    let draft = draft_beside(to);
     let replaced = make(&draft).and_then(|()| fs.rename(&draft, to));
     // The draft stays after a failure, and after renaming one hard link onto another of the same file.
     let _ = fs.unlink(&draft);
     replaced
+}
+
+/// A file that is edited as `sed -i` does it: a link is replaced by the new text, and its target stays.
+pub struct InPlace {
+    pub out: Output,
+    pub name: BString,
+    /// Where the text waits, if `name` is a link.
+    draft: Option<BString>,
+}
+
+impl InPlace {
+    pub fn open(fs: &Fs, name: &[u8], follows_link: bool) -> Result<InPlace> {
+        let draft = (!follows_link && fs.lstat(name)?.kind == Kind::Link).then(|| draft_beside(name));
+        Ok(InPlace {
+            out: fs.create(draft.as_ref().map_or(name, |it| it), WriteMode::Replace)?,
+            name: name.into(),
+            draft,
+        })
+    }
+
+    pub fn finish(self, fs: &Fs) -> Result<()> {
+        self.out.close()?;
+        let Some(draft) = self.draft else { return Ok(()) };
+        fs.set_mode(&draft, fs.stat(&self.name)?.mode).and_then(|()| fs.rename(&draft, &self.name))
+    }
+}
+
+fn draft_beside(file: &[u8]) -> BString {
+    path::join(path::parent(file), format!(".grasp-{:016x}.tmp", fastrand::u64(..)).as_bytes())
 }

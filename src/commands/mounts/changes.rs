@@ -34,9 +34,7 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     let scopes = typed.iter().map(|path| Ok(cx.fs.locate_any_name(path)?.path)).collect::<Result<Vec<BString>>>()?;
     let mut used = vec![false; scopes.len()];
     for mount in &overlays {
-        let related =
-            |scope: &BString| path::within(scope, mount.path()).or(path::within(mount.path(), scope)).is_some();
-        if !scopes.is_empty() && !scopes.iter().any(related) {
+        if !scopes.is_empty() && !scopes.iter().any(|scope| are_related(scope, mount)) {
             continue;
         }
         let Some(overlay) =
@@ -59,10 +57,16 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
         }
     }
     // A path with no change is no error, but one that is not there at all is a slip.
-    for (path, _) in typed.iter().zip(used).filter(|(_, used)| !used) {
-        cx.ok(cx.fs.lstat(path))?;
+    for ((path, scope), _) in typed.iter().zip(&scopes).zip(used).filter(|(_, used)| !used) {
+        if cx.ok(cx.fs.lstat(path))?.is_some() && !overlays.iter().any(|mount| are_related(scope, mount)) {
+            cx.report(Error::unsupported("it is on no mount that has an overlay").about(path))?;
+        }
     }
     Ok(cx.status())
+}
+
+fn are_related(scope: &[u8], mount: &Mount) -> bool {
+    path::within(scope, mount.path()).or(path::within(mount.path(), scope)).is_some()
 }
 
 fn list(cx: &mut Context, mount: &Mount, pending: &[Pending]) -> Result<()> {

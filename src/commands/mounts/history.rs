@@ -23,7 +23,8 @@ pub const RESTORE: Command = Command::new("restore", "bring back a version, or w
 
 pub const UNDO: Command = Command::new("undo", "take back your latest line, call or run that wrote", undo).options(&[DRY_RUN]).operands("").details(
     "It covers stores and lasting overlays, and prints the paths that it puts back. An agent's session takes back only its
-own calls; elsewhere it takes back those of the same $USER. It refuses if any of the files has been changed since.",
+own calls; elsewhere it takes back those of the same $USER. It refuses if any of the files has been changed since.
+Other mounts stay as they are: a file that mv brought in from one is removed, and restore brings it back.",
 );
 
 const JSON: Opt = Opt::flag(Opt::LONG, "json", "print each version as a line of JSON");

@@ -2,12 +2,15 @@
 
 use bstr::ByteSlice;
 
-use crate::command::{Args, Command, Context, Opt, Status};
+use crate::command::{Args, Command, Context, Opt, Parsing, Status};
 use crate::error::{Error, Result};
 use crate::vfs::Format;
 
-pub const SQL: Command =
-    Command::new("sql", "run SQL on a mounted database", run).options(&[JSON, CSV]).operands("MOUNT [QUERY]").details(
+pub const SQL: Command = Command::new("sql", "run SQL on a mounted database", run)
+    .options(&[JSON, CSV])
+    .operands("MOUNT [QUERY]")
+    .parsing(Parsing::Filter)
+    .details(
         "Rows come as they are found, under a header, with tabs between their values. With no QUERY, or -, it is read
 from standard input. Statements run in turn until one fails, and can change the database only if the mount is rw.
 

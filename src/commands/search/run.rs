@@ -186,6 +186,14 @@ impl Run<'_, '_> {
         let search = self.search;
         let mut sink = Sink { out: Some(&mut self.cx.out), separator: &self.separator, ..Sink::default() };
         let (name, result) = match outcome {
+            Outcome::Unlisted(error)
+                if error.code() == Code::Loop
+                    && error.path().is_some_and(|link| self.cx.fs.stat(link).is_ok())
+                    && !search.printer.ripgrep =>
+            {
+                let warning = format!("{}: warning: recursive directory loop", error.subject().unwrap_or_default());
+                return if search.silent { Ok(()) } else { self.cx.warn(warning) };
+            }
             Outcome::Unlisted(error) => return self.complain(error),
             Outcome::Searched { name, text, result } => {
                 sink.buffer = text;

@@ -9,9 +9,9 @@ mod substitute;
 use bstr::ByteSlice;
 
 use crate::command::{Args, Command, Context, Opt, Status, options};
+use crate::commands::files::target::InPlace;
 use crate::error::{Error, Result};
 use crate::text::regex::{Options, Syntax};
-use crate::vfs::{Kind, WriteMode};
 use machine::Settings;
 use script::Script;
 use stream::{Editor, Lines};
@@ -122,26 +122,15 @@ fn edit_in_place(cx: &mut Context, args: &Args, editor: &mut Editor, name: &[u8]
     if !metadata.is_file() {
         return cx.report(cannot_edit(Error::invalid("not a regular file"))).map(|()| FAILED_WHILE_RUNNING);
     }
-    // A link is replaced by the edited file, which is therefore written beside it and moved over it.
-    let replaces_link = !args.has(&FOLLOW) && fs.lstat(name)?.kind == Kind::Link;
-    let target = if replaces_link {
-        [name, format!(".sed{:08x}", fastrand::u32(..)).as_bytes()].concat()
-    } else {
-        name.to_vec()
-    };
     let mut lines = Lines::of(fs.open(name)?, name);
-    let mut out = fs.create(&target, WriteMode::Replace).map_err(cannot_edit)?;
+    let mut edited = InPlace::open(fs, name, args.has(&FOLLOW)).map_err(cannot_edit)?;
     editor.machine.owes_terminator = false;
-    editor.edit(cx, &mut lines, &mut out)?;
+    editor.edit(cx, &mut lines, &mut edited.out)?;
     if let Some(suffix) = args.value(&IN_PLACE).filter(|suffix| !suffix.is_empty()) {
         let backup = if suffix.contains(&b'*') { suffix.replace("*", name) } else { [name, suffix].concat() };
         if fs.absolute(&backup) != fs.absolute(name) {
             fs.copy(name, &backup, metadata.mode)?;
         }
     }
-    out.close().map_err(cannot_edit)?;
-    if replaces_link {
-        fs.set_mode(&target, metadata.mode).and_then(|()| fs.rename(&target, name)).map_err(cannot_edit)?;
-    }
-    Ok(0)
+    edited.finish(fs).map_err(cannot_edit).map(|()| 0)
 }

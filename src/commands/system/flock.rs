@@ -77,8 +77,9 @@ fn acquire(cx: &Context, args: &Args, path: &[u8], holder: &Fd) -> Result<Option
         Some(given) if *given.opt == UNLOCK => return Ok(None),
         given => given.is_some_and(|given| *given.opt == SHARED),
     };
-    let file = if cx.fs.stat(path).is_ok_and(|own| own.is_file()) { cx.fs.open(path)?.fd().file() } else { None };
-    while !locks.try_take(path, file.as_ref(), holder, is_shared)? {
+    let own = cx.fs.stat(path)?;
+    let file = if own.is_file() { cx.fs.open(path)?.fd().file() } else { None };
+    while !locks.try_take(&own, file.as_ref(), holder, is_shared)? {
         if args.has(&NO_WAIT) || started.elapsed().as_secs_f64() >= patience {
             return Ok(Some(args.number(&CONFLICT, "exit code")?.unwrap_or(1)));
         }

@@ -52,6 +52,11 @@ const DEFAULT_SIZE: usize = 128 * 1024;
 const MOST_PROCESSES: usize = 64;
 
 fn run(cx: &mut Context, args: &Args) -> Result<Status> {
+    // The items may name what earlier commands remove.
+    cx.fs.tree().keeping_names(|| run_all(cx, args))
+}
+
+fn run_all(cx: &mut Context, args: &Args) -> Result<Status> {
     let positive = |opt: &Opt| match args.number::<usize>(opt, "number")? {
         Some(0) => Err(Error::usage(format!("value 0 for -{} option should be >= 1", opt.short))),
         number => Ok(number),

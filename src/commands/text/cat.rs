@@ -40,7 +40,7 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     };
     let plain = args.given().iter().all(|given| given.opt.short == 'u');
     cx.for_each_input(args.operands(), |cx, _, input| {
-        if feeds_itself(input, &cx.out)? {
+        if feeds_itself(input, &mut cx.out)? {
             return Err(Error::invalid("input file is output file"));
         }
         if plain {
@@ -51,9 +51,9 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
 }
 
 /// Whether copying would never end, as in `cat f >> f`.
-fn feeds_itself(input: &mut Input, out: &Output) -> Result<bool> {
+fn feeds_itself(input: &mut Input, out: &mut Output) -> Result<bool> {
     let same = out.fd().kind() == FdKind::File && out.fd().path().is_some() && out.fd().path() == input.fd().path();
-    Ok(same && !input.fill()?.is_empty())
+    Ok(same && out.flush().map(|()| true)? && !input.fill()?.is_empty())
 }
 
 /// Numbers lines and shows what is invisible. It carries on from one file to the next.

@@ -184,6 +184,10 @@ impl Provider for Cache {
         if self.shelf.is_lasting() { None } else { self.source.get().ok()?.index() }
     }
 
+    fn is_typed(&self) -> bool {
+        self.source.get().is_ok_and(|source| source.is_typed())
+    }
+
     fn readable(&self) -> Option<&dyn Readable> {
         Some(self)
     }

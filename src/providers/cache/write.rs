@@ -48,6 +48,10 @@ impl Writable for Cache {
         self.change(&[to], |source| Some(source.writable()?.copy(from, to, mode)))
     }
 
+    fn copy_tree(&self, from: &[u8], to: &[u8]) -> Result<bool> {
+        self.change(&[to], |source| Some(source.writable()?.copy_tree(from, to)))
+    }
+
     fn remove_tree(&self, path: &[u8]) -> Result<bool> {
         self.change(&[path], |source| Some(source.writable()?.remove_tree(path)))
     }

@@ -127,6 +127,10 @@ impl Provider for Document {
         ))
     }
 
+    fn is_typed(&self) -> bool {
+        true
+    }
+
     fn readable(&self) -> Option<&dyn Readable> {
         Some(self)
     }

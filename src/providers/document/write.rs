@@ -53,7 +53,11 @@ fn number(name: &[u8]) -> Option<usize> {
 /// The value that a file's contents stand for. One that replaces `old` must be of its type.
 fn value_of(contents: &[u8], old: Option<&Node>) -> Result<Node> {
     let text = contents.to_str().map_err(|_| Error::invalid("a document's values must be UTF-8"))?;
-    let text = text.strip_suffix('\n').unwrap_or(text);
+    let exact = text.strip_suffix('\n').unwrap_or(text);
+    // An editor may add a mark and a carriage return, unless the value has had its own.
+    let is_own = |part| matches!(old, Some(Node::Scalar(_, before)) if before.contains(part));
+    let text = exact.strip_prefix('\u{feff}').filter(|_| !is_own('\u{feff}')).unwrap_or(exact);
+    let text = text.strip_suffix('\r').filter(|_| contents.ends_with(b"\n") && !is_own('\r')).unwrap_or(text);
     match (old, json::parse(text)) {
         (Some(Node::List(_) | Node::Map(_)), _) => Err(Code::IsADirectory.into()),
         (Some(old @ Node::Scalar(_, same)), _) if same == text => Ok(old.clone()),
@@ -170,6 +174,10 @@ impl Writable for Document {
         let node = self.look(from, |node, _| Ok(node.clone()))?;
         self.change(to, |old| old.map_or(Ok(()), |old| kind_of(old).require_file()).map(|()| Edit::Set(node)))
             .map(|()| true)
+    }
+
+    fn copy_tree(&self, from: &[u8], to: &[u8]) -> Result<bool> {
+        self.copy(from, to, 0)
     }
 
     fn remove_tree(&self, path: &[u8]) -> Result<bool> {

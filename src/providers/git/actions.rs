@@ -128,7 +128,9 @@ impl Call<'_> {
         let nothing = || Error::invalid("there is nothing to commit");
         let (pending, to) = (self.here.pending.ok_or_else(nothing)?, self.destination()?);
         let before = tree_of(self.repo, to.parent)?;
-        let tree = self.merged([tree_of(self.repo, pending.base)?, before, self.here.tree])?;
+        let tree = self.merged([tree_of(self.repo, pending.base)?, before, self.here.tree]).map_err(|error| {
+            error.hint(format!("discard, and make the change in the folder {}", to.branch.replace('/', "~")))
+        })?;
         let changed = differences(self.repo, Some(before), tree)?.len();
         let message = self.text("message").filter(|message| !message.trim().is_empty());
         let message = message.ok_or_else(|| Error::invalid("the message is empty"))?;
@@ -192,7 +194,11 @@ impl Call<'_> {
         swap(self.repo, &format!("{BRANCHES}{}", to.branch), to.tip, Some(commit), why)?;
         let own = branch_of(&self.here)?;
         if own != to.branch {
-            let notice = format!("{own} is checked out, so the commit is on {0}; `git merge {0}` takes it", to.branch);
+            let notice = format!(
+                "{own} is checked out and stays as it was, so the commit is on {0}; go on in the folder {1}, and `git merge {0}` takes it",
+                to.branch,
+                to.branch.replace('/', "~")
+            );
             Task::with(|task| task.turn.give_notice(notice));
         }
         Ok(json!({"branch": to.branch, "hash": commit.to_string()}))

@@ -8,13 +8,14 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use super::Overlay;
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::stream::check;
 use crate::stream::parallel::Width;
 
 use crate::vfs::{Kind, Provider, WriteMode, if_present, path};
 
 pub const MARKS: &[u8] = b"/marks";
+const SOURCE: &[u8] = b"/source";
 /// A larger file, or one across a network, is known by its size and time, so that removing it need not read it.
 const MAX_HASHED: u64 = 64 << 20;
 /// Some sources count in seconds, and by another clock, so a file this new could change again and keep its time.
@@ -84,6 +85,25 @@ fn mark_path(path: &[u8]) -> BString {
 }
 
 impl Overlay {
+    /// Ties its changes to the source of this name. It fails if it holds changes that were made to another.
+    pub fn tied_to(self, identity: &str) -> Result<Overlay> {
+        let stored = if_present(self.upper.input(SOURCE))?.map(|mut input| input.read_all()).transpose()?;
+        if stored.is_some_and(|stored| stored != identity.as_bytes()) {
+            if self.all_marks()?.is_empty() {
+                self.write_upper(SOURCE, identity.as_bytes())?;
+                return self.tied_to(identity);
+            }
+            return Err(Error::new(Code::Conflict, "the overlay holds changes to another source")
+                .hint("if the source has only moved, mount the overlay's file as a store: and remove its /source"));
+        }
+        Ok(Overlay { identity: Some(identity.to_owned()), ..self })
+    }
+
+    fn write_upper(&self, file: &[u8], contents: &[u8]) -> Result<()> {
+        let mut sink = self.upper_writable()?.create(file, WriteMode::Replace, 0o644)?;
+        sink.write(contents).and_then(|()| sink.close())
+    }
+
     pub(super) fn mark(&self, path: &[u8]) -> Result<Option<Mark>> {
         if path == b"/" { Ok(None) } else { Ok(self.read_mark(&mark_path(path))?.map(|(_, mark)| mark)) }
     }
@@ -124,10 +144,14 @@ impl Overlay {
             None => State::of(&*self.lower, path, false)?,
         };
         let file = mark_path(path);
-        [MARKS, path::parent(&file)].into_iter().try_for_each(|folder| self.make_upper_folder(folder, 0o755))?;
-        let mut sink = self.upper_writable()?.create(&file, WriteMode::Replace, 0o644)?;
-        sink.write(&[serde_json::json!([base, removed]).to_string().as_bytes(), b"\n", path].concat())?;
-        sink.close().map(|()| base.is_some())
+        if if_present(self.upper.stat(path::parent(&file)))?.is_none() {
+            if if_present(self.upper.stat(MARKS))?.is_none() {
+                self.identity.iter().try_for_each(|identity| self.write_upper(SOURCE, identity.as_bytes()))?;
+            }
+            [MARKS, path::parent(&file)].into_iter().try_for_each(|folder| self.make_upper_folder(folder, 0o755))?;
+        }
+        self.write_upper(&file, &[serde_json::json!([base, removed]).to_string().as_bytes(), b"\n", path].concat())?;
+        Ok(base.is_some())
     }
 
     pub(super) fn remove_mark(&self, path: &[u8]) -> Result<()> {

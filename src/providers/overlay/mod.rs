@@ -3,7 +3,7 @@
 //! The upper layer is a store, or memory. Its `/files` has everything that has been written, in folders like the
 //! source's. Its `/marks` has a record for each changed path: what the source had there, and whether the path has been
 //! removed. What is in `/files` always wins, and a mark is written before the change that it describes, so an
-//! interruption at any point leaves either the old state or the new.
+//! interruption at any point leaves either the old state or the new. Its `/source` may name the source.
 
 mod history;
 mod mark;
@@ -32,6 +32,8 @@ const UPPER_INODE: u64 = 1 << 62;
 pub struct Overlay {
     lower: Arc<dyn Provider>,
     upper: Arc<dyn Provider>,
+    /// What the source is called, if `upper` could be laid over another.
+    identity: Option<String>,
 }
 
 fn upper_path(path: &[u8]) -> BString {
@@ -41,7 +43,7 @@ fn upper_path(path: &[u8]) -> BString {
 impl Overlay {
     /// Lays `upper`, which must have every ability of a file system, over `lower`.
     pub fn new(lower: Arc<dyn Provider>, upper: Arc<dyn Provider>) -> Overlay {
-        Overlay { lower, upper }
+        Overlay { lower, upper, identity: None }
     }
 
     /// The entries of both layers, less those that have been removed.
@@ -129,6 +131,10 @@ impl Provider for Overlay {
 
     fn fingerprints(&self) -> Result<Arc<Fingerprints>> {
         self.lower.fingerprints()
+    }
+
+    fn is_typed(&self) -> bool {
+        self.lower.is_typed()
     }
 
     fn readable(&self) -> Option<&dyn Readable> {

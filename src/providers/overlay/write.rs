@@ -131,6 +131,7 @@ impl Writable for Overlay {
         if path::within(to, from).is_some() {
             return Err(Code::Invalid.into());
         }
+        self.require_untyped(from)?;
         self.batch(&mut || {
             self.prepare(to, |present| self.may_give_way(to, present, moving.is_folder()))?;
             let (mut pending, mut only_upper) = (vec![(from.to_vec(), moving.kind)], Vec::new());
@@ -149,6 +150,14 @@ impl Writable for Overlay {
             self.upper_writable()?.rename(&upper_path(from), &upper_path(to))?;
             only_upper.iter().try_for_each(|old| self.remove_mark(old))
         })
+    }
+
+    fn copy(&self, from: &[u8], _to: &[u8], _mode: u32) -> Result<bool> {
+        self.require_untyped(from).map(|()| false)
+    }
+
+    fn copy_tree(&self, from: &[u8], _to: &[u8]) -> Result<bool> {
+        self.require_untyped(from).map(|()| false)
     }
 
     fn truncate(&self, path: &[u8], size: u64) -> Result<()> {

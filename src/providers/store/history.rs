@@ -108,7 +108,7 @@ impl History for Store {
     }
 
     fn last_turn(&self, actor: &str) -> Result<Option<(Timestamp, u64)>> {
-        let sql = "SELECT began, turn FROM grasp_turns WHERE actor = ? ORDER BY first_id DESC LIMIT 1";
+        let sql = "SELECT began, turn FROM grasp_turns WHERE actor = ? ORDER BY began DESC, first_id DESC LIMIT 1";
         self.access
             .read(|db| db.row(sql, params![actor.as_bytes()], |row| (row::timestamp(row[0].int()), row[1].count())))
     }

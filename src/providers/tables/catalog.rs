@@ -57,6 +57,8 @@ pub struct Table {
     pub columns: Vec<Column>,
     /// What names a row: the primary key, or SQLite's rowid. With neither, rows are numbered in sorted order.
     pub key: Vec<Column>,
+    /// SQLite lets a primary key be null, in any number of rows. This names those.
+    pub rowid: Option<Column>,
     primary_key: Vec<String>,
     /// With no key, the rows that have just been read. They are forgotten along with this description.
     pub numbered: Mutex<Numbered>,
@@ -69,6 +71,11 @@ impl Table {
             Error::invalid(format!("'{}' has no column '{name}'", self.name))
                 .hint(format!("it has {}", names.join(", ")))
         })
+    }
+
+    /// The columns from which a row's name is made.
+    pub fn naming(&self) -> impl Iterator<Item = &Column> {
+        self.key.iter().chain(&self.rowid)
     }
 
     /// A query of every column.
@@ -168,13 +175,19 @@ impl Tables {
             is_view: listed.is_view,
             columns,
             key,
+            rowid: None,
             primary_key,
             numbered: Mutex::default(),
         };
-        if self.dialect == Dialect::Sqlite && !table.is_view && !key_is_sound(session, &table)? {
+        if self.dialect == Dialect::Sqlite && !table.is_view {
             let is_free = |name: &&str| table.columns.iter().all(|column| !column.name.eq_ignore_ascii_case(name));
             let rowid = ["rowid", "_rowid_", "oid"].into_iter().find(is_free);
-            table.key = Vec::from_iter(rowid.map(|name| self.column(name.into(), "INTEGER".into())));
+            let rowid = rowid.map(|name| self.column(name.into(), "INTEGER".into()));
+            if table.key.is_empty() {
+                table.key.extend(rowid);
+            } else if table.key.iter().any(|column| column.nullable) {
+                table.rowid = rowid;
+            }
         }
         Ok(table)
     }
@@ -210,17 +223,6 @@ impl Tables {
             "indexes": ask(self.dialect.indexes())?.chunk_by(|a, b| a[0] == b[0]).map(index).collect::<Vec<_>>(),
         }))
     }
-}
-
-/// SQLite lets a primary key be null, in any number of rows.
-fn key_is_sound(session: &mut dyn Session, table: &Table) -> Result<bool> {
-    for column in table.key.iter().filter(|column| column.nullable) {
-        if !session.texts::<1>(&format!("SELECT 1 FROM {} WHERE {} IS NULL LIMIT 1", table.sql, column.sql))?.is_empty()
-        {
-            return Ok(false);
-        }
-    }
-    Ok(!table.key.is_empty())
 }
 
 fn class_of(dialect: Dialect, declared: &str) -> Class {

@@ -1,4 +1,5 @@
 //! A row's name: the values of its key, escaped and joined by commas. A blob is `%x` and its hex digits.
+//! A row whose key is null is `%r` and its rowid.
 
 use super::catalog::{Class, Column, Table};
 use super::dialect::Dialect;
@@ -7,8 +8,11 @@ use super::render::{from_hex, is_number, to_hex};
 use crate::error::{Code, Result};
 use crate::providers::escape::{escape, escape_byte, unescape};
 
-/// The name, less `.json`, of the row whose key has these values.
+/// The name, less `.json`, of the row that has these values for [`Table::naming`].
 pub fn name(key: &[Column], cells: &[Cell]) -> Vec<u8> {
+    if let Some(rowid) = cells.get(key.len()).filter(|_| cells.iter().any(|cell| matches!(cell, Cell::Null))) {
+        return [b"%r", rowid.bytes()].concat();
+    }
     let (mut name, commas) = (Vec::new(), if key.len() > 1 { &b","[..] } else { b"" });
     for (place, (column, cell)) in key.iter().zip(cells).enumerate() {
         name.extend((place > 0).then_some(b','));
@@ -52,6 +56,9 @@ pub fn literals(dialect: Dialect, table: &Table, name: &[u8]) -> Result<Vec<Stri
 
 /// `COLUMN = VALUE` for each column of the key in `name`, joined by `separator`.
 pub fn equations(dialect: Dialect, table: &Table, name: &[u8], separator: &str) -> Result<String> {
+    if let Some((rowid, number)) = table.rowid.as_ref().zip(name.strip_prefix(b"%r").filter(|it| is_number(it))) {
+        return Ok(format!("{} = {}", rowid.sql, String::from_utf8_lossy(number)));
+    }
     let pairs = table.key.iter().zip(literals(dialect, table, name)?);
     Ok(pairs.map(|(column, value)| format!("{} = {value}", column.sql)).collect::<Vec<_>>().join(separator))
 }

@@ -184,10 +184,16 @@ impl Provider for Tables {
     }
 
     fn made_from(&self, path: &[u8]) -> Option<BString> {
-        match path::file_name(path).starts_with(b"rows.").then(|| self.node(path).ok())?? {
+        let name = path::file_name(path);
+        match (name.starts_with(b"rows.") || name.starts_with(b"new")).then(|| self.node(path).ok())?? {
+            Node::New(_) => Some(path::parent(path).into()),
             Node::AllRows(table, _) => Some(if table.is_view { b"/" } else { path::parent(path) }.into()),
             _ => None,
         }
+    }
+
+    fn is_typed(&self) -> bool {
+        true
     }
 
     fn readable(&self) -> Option<&dyn Readable> {

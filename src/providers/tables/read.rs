@@ -18,7 +18,7 @@ impl Tables {
         clauses: &str,
         mut each: impl FnMut(Vec<u8>, &[u8]) -> Result<()>,
     ) -> Result<()> {
-        let columns = list(table.columns.iter().chain(&table.key));
+        let columns = list(table.columns.iter().chain(table.naming()));
         let (objects, mut line, mut number) =
             (Objects::new(table.columns.iter().map(|column| &column.name)), Vec::new(), 0u64);
         let found = session.each_row(&format!("SELECT {columns} FROM {} {clauses}", table.sql), |cells| {
@@ -72,7 +72,7 @@ impl Tables {
             if described || table.key.is_empty() {
                 return self.each_row(session, table, &self.numbering(table), |name, line| add(name, Some(line.len())));
             }
-            let query = format!("SELECT {} FROM {}", list(&table.key), table.sql);
+            let query = format!("SELECT {} FROM {}", list(table.naming()), table.sql);
             session.each_row(&query, |cells| add(key::name(&table.key, cells), None)).map(drop)
         })?;
         Ok(entries)

@@ -204,10 +204,11 @@ impl Writable for Tables {
             Node::Row(other, new) if other.name == table.name => new,
             _ => return Err(Code::CrossMount.into()),
         };
-        let (source, target) = (self.only(&table, old)?, self.only(&table, new)?);
+        let source = self.only(&table, new).and_then(|_| self.only(&table, old))?;
         self.pool.write(|session| {
             if old != new && self.find_row(session, &table, new)?.is_some() {
-                session.execute(&format!("DELETE FROM {} WHERE {target}", table.sql))?;
+                // Deleting it could take the rows that refer to it too.
+                return Err(Error::new(Code::Exists, "a row has that key").hint("rm it first, or write to it"));
             }
             self.update(
                 session,

@@ -86,7 +86,8 @@ impl Interpreter {
 
     fn for_each(&mut self, each: &Each, command: &Arc<Command>) -> Flow {
         let Some(mut items) = self.loop_items(each)?.map(Vec::into_iter) else { return Ok(1) };
-        self.repeat(|shell, status| {
+        let tree = self.fs.tree().clone();
+        let turn = |shell: &mut Interpreter, status| {
             let Some(item) = items.next() else { return Ok(ControlFlow::Break(status)) };
             shell.before_clause(command)?;
             if shell.variables.get(&each.name).is_some_and(|variable| variable.has(REFERENCE)) {
@@ -95,7 +96,9 @@ impl Interpreter {
                 return shell.attempt::<()>("", Err(stop)).map(|_| ControlFlow::Break(1));
             }
             shell.list(&each.body).map(ControlFlow::Continue)
-        })
+        };
+        // The items may name what the body removes.
+        tree.keeping_names(|| Ok(self.repeat(turn)))?
     }
 
     /// Runs the DEBUG trap and traces, for the head of a compound command.

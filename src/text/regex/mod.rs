@@ -69,6 +69,8 @@ pub struct Options {
     pub lines: bool,
     /// `$` also matches before `\r\n`.
     pub crlf: bool,
+    /// In Perl syntax, `$` also matches before a newline that ends the text. That takes the slower engine.
+    pub final_newline: bool,
     /// A character is a byte, as under `LC_ALL=C`.
     pub bytes: bool,
     /// In Perl syntax, `\w`, `\d` and `\s` are ASCII, as in PCRE by default.

@@ -45,6 +45,10 @@ pub fn translate(mut rest: &[u8], options: Options, unicode: bool) -> String {
                 out.push_str(if has_bracket { r"\]" } else { "" });
                 opening.len() + usize::from(has_bracket)
             }
+            [b'$', ..] if options.final_newline && !in_class => {
+                out.push_str(r"(?:$|(?=\n\z))");
+                1
+            }
             _ if byte.is_ascii() => {
                 in_class &= byte != b']';
                 out.push(byte.into());

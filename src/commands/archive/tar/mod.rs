@@ -2,6 +2,7 @@
 
 mod options;
 mod read;
+mod rename;
 mod select;
 mod update;
 mod write;

@@ -83,6 +83,9 @@ pub fn unpack(cx: &mut Context, args: &Args, selection: &Selection, archive: &[u
     allowance.set(u64::MAX);
     let mut rest = archive.into_inner();
     io::copy(&mut rest, &mut io::sink())?;
+    if rest.total == 0 {
+        return Err(damaged(Code::Invalid.into(), 0));
+    }
     if args.has(&TOTALS) {
         cx.write_stderr(format!("Total bytes read: {}\n", rest.total).as_bytes())?;
     }
@@ -155,7 +158,7 @@ impl<'a> Reader<'a, '_> {
             );
         }
         let link = entry.link_name_bytes().unwrap_or_default().into_owned();
-        let link = if kind == EntryType::Link { self.local_name(&link)?.into() } else { link };
+        let link = if kind == EntryType::Link { self.local_name(&link)? } else { self.selection.retarget(&link)? };
         let index = match self.unpackers.iter().position(|(known, _)| *known == folder) {
             Some(index) => index,
             None => Unpacker::new(fs, folder)

@@ -1,16 +1,14 @@
 //! Which members the command line chooses, and what it renames them to.
 
-use std::sync::Arc;
-
 use bstr::{BString, ByteSlice};
 
 use super::cannot;
 use super::options::*;
+use super::rename::Rename;
 use crate::command::{Args, Context, Given};
 use crate::commands::files::read_list;
 use crate::error::{Error, Result};
 use crate::text::glob::{self, Pattern};
-use crate::text::regex::{self, Regex, Syntax};
 use crate::vfs::path;
 
 const VERSION_CONTROL: &str = ".git .gitignore .gitattributes .gitmodules .hg .hgignore .svn .bzr CVS";
@@ -25,9 +23,6 @@ pub struct Selection {
     pub too_late: Vec<String>,
     renames: Vec<Rename>,
 }
-
-/// A pattern, its replacement, and whether every match is replaced.
-type Rename = (Arc<Regex>, Vec<u8>, bool);
 
 /// An operand, with what the options before it say.
 pub struct Name {
@@ -55,8 +50,9 @@ pub struct Matcher {
 impl Matching {
     fn matcher(self, text: &[u8], is_exclusion: bool) -> Matcher {
         let mut literal = Vec::new();
-        glob::escape(path::trim_end(text), &mut literal);
-        let text = if self.wildcards.unwrap_or(is_exclusion) { path::trim_end(text) } else { &literal };
+        let text = if is_exclusion { text } else { path::trim_end(text) };
+        glob::escape(text, &mut literal);
+        let text = if self.wildcards.unwrap_or(is_exclusion) { text } else { &literal };
         let options = glob::Options { ignore_case: self.ignore_case, ..glob::Options::default() };
         Matcher { pattern: Pattern::with(text, options), anchored: self.anchored.unwrap_or(!is_exclusion) }
     }
@@ -81,7 +77,7 @@ impl Matcher {
 
 impl Selection {
     pub fn new(cx: &Context, args: &Args) -> Result<Selection> {
-        let renames = args.values(&TRANSFORM).map(parse_renames).collect::<Result<Vec<_>>>()?.concat();
+        let renames = args.values(&TRANSFORM).map(Rename::parse_all).collect::<Result<Vec<_>>>()?.concat();
         let folder = cx.fs.cwd().into();
         let mut selection =
             Selection { names: Vec::new(), folder, excluded: Vec::new(), too_late: Vec::new(), renames };
@@ -146,30 +142,13 @@ impl Selection {
     }
 
     pub fn rename(&self, name: &[u8]) -> Result<BString> {
-        let mut name = name.to_vec();
-        for (regex, replacement, is_global) in &self.renames {
-            let (mut scan, mut groups, mut renamed, mut end) =
-                (regex.scan(&name)?, regex::Captures::default(), Vec::new(), 0);
-            while let Some(range) = scan.next_captures(&mut groups)? {
-                renamed.extend_from_slice(&name[std::mem::replace(&mut end, range.end)..range.start]);
-                let mut bytes = replacement.iter();
-                while let Some(byte) = bytes.next() {
-                    match (byte, if *byte == b'\\' { bytes.next() } else { None }) {
-                        (b'&', _) => renamed.extend_from_slice(groups.text(0, &name)),
-                        (_, Some(digit @ b'0'..=b'9')) => {
-                            renamed.extend_from_slice(groups.text(usize::from(digit - b'0'), &name))
-                        }
-                        (_, escaped) => renamed.push(*escaped.unwrap_or(byte)),
-                    }
-                }
-                if !is_global {
-                    break;
-                }
-            }
-            renamed.extend_from_slice(&name[end..]);
-            name = renamed;
-        }
-        Ok(name.into())
+        self.renames.iter().try_fold(name.into(), |name: BString, rename| rename.apply(&name))
+    }
+
+    /// Renames the target of a symbolic link.
+    pub fn retarget(&self, target: &[u8]) -> Result<BString> {
+        let mut renames = self.renames.iter().filter(|rename| rename.reaches_links);
+        renames.try_fold(target.into(), |name: BString, rename| rename.apply(&name))
     }
 }
 
@@ -196,26 +175,4 @@ impl<'a> Wanted<'a> {
             cx.report(Error::new(crate::Code::NotFound, "Not found in archive").about(&name.text))
         })
     }
-}
-
-/// Reads `s/OLD/NEW/FLAGS`, or several with semicolons.
-fn parse_renames(text: &[u8]) -> Result<Vec<Rename>> {
-    let invalid = || Error::usage(format!("Invalid transform expression: {}", text.as_bstr()));
-    let (mut rest, mut renames) = (text, Vec::new());
-    while !rest.is_empty() {
-        let [b's', delimiter, body @ ..] = rest else { return Err(invalid()) };
-        let mut escaped = false;
-        let parts: Vec<&[u8]> =
-            body.splitn(3, |byte| !std::mem::replace(&mut escaped, *byte == b'\\') && byte == delimiter).collect();
-        let [pattern, replacement, tail] = parts[..] else { return Err(invalid()) };
-        let flags;
-        (flags, rest) = tail.split_once_str(";").unwrap_or((tail, b""));
-        if flags.iter().any(|flag| !b"gixS".contains(flag)) {
-            return Err(invalid());
-        }
-        let options = regex::Options::new(if flags.contains(&b'x') { Syntax::Extended } else { Syntax::Basic });
-        let regex = Regex::new(pattern, options.ignore_case(flags.contains(&b'i')))?;
-        renames.push((regex, replacement.to_vec(), flags.contains(&b'g')));
-    }
-    Ok(renames)
 }

@@ -213,7 +213,10 @@ impl Packer<'_, '_> {
         let identity = (metadata.device, metadata.inode);
         let (kind, link, contents) = match (step.kind, self.linked.get(&identity)) {
             (Kind::Folder, _) => (EntryType::Directory, BString::default(), None),
-            (Kind::Link, _) => (EntryType::Symlink, fs.read_link(&step.real)?, None),
+            (Kind::Link, _) if self.args.has(&FOLLOW) => {
+                return self.readable::<()>(cx, Err(cannot("stat", &step.path)(Code::NotFound.into()))).map(drop);
+            }
+            (Kind::Link, _) => (EntryType::Symlink, self.selection.retarget(&fs.read_link(&step.real)?)?, None),
             (Kind::File, Some(first)) => (EntryType::Link, first.clone(), None),
             (Kind::File, None) => {
                 let opened = fs.open(&step.real).and_then(|input| Ok((input, fs.size(&step.real, metadata)?)));

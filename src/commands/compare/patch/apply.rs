@@ -26,6 +26,12 @@ pub struct Fit {
 }
 
 impl<'a> Patcher<'a> {
+    /// Whether the file has carriage returns and the hunk has none, or the other way round.
+    pub fn ends_lines_otherwise(&self, hunk: &Hunk) -> bool {
+        let firsts = self.lines.first().zip(hunk.lines.first());
+        firsts.is_some_and(|(own, (_, theirs))| own.ends_with(b"\r\n") != theirs.ends_with(b"\r\n"))
+    }
+
     pub fn new(text: &'a [u8], most_fuzz: usize, ignores_space: bool) -> Self {
         let lines = text.lines_with_terminator().collect();
         Self { lines, most_fuzz, ignores_space, used: 0, offset: 0, growth: 0, text: Vec::with_capacity(text.len()) }

@@ -210,9 +210,10 @@ impl Job<'_, '_> {
             let fit = patcher.locate(hunk, b'+')?;
             let line = fit.as_ref().map_or(hunk.starts[0], |fit| fit.start) as isize + patcher.growth + 1;
             let Some(fit) = fit else {
+                let cause = if patcher.ends_lines_otherwise(hunk) { " (different line endings)" } else { "" };
                 failed.push(hunk);
                 is_exact = false;
-                self.remark(cx, format!("Hunk #{number} FAILED at {line}."))?;
+                self.remark(cx, format!("Hunk #{number} FAILED at {line}{cause}."))?;
                 continue;
             };
             patcher.apply(hunk, &fit);

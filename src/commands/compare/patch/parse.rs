@@ -11,6 +11,8 @@ pub struct FilePatch<'a> {
     pub names: [Option<BString>; 2],
     /// Whether the file is said not to exist before, and after.
     pub absent: [bool; 2],
+    /// Whether its time is the epoch, which means the same if it has no lines.
+    undated: [bool; 2],
     pub modes: [Option<u32>; 2],
     /// `renamed` or `copied`, in a git patch.
     pub moved: Option<&'static str>,
@@ -51,8 +53,8 @@ impl FilePatch<'_> {
             Some(inside) => drop(escape::decode(inside, Dialect::Format, &mut plain)),
             None => plain = name.to_vec(),
         }
-        self.absent[side] |=
-            name == b"/dev/null" || time.starts_with(b"1970-01-01 00:00:00") || time.starts_with(b"1969-12-31");
+        self.absent[side] |= name == b"/dev/null";
+        self.undated[side] = time.starts_with(b"1970-01-01 00:00:00") || time.starts_with(b"1969-12-31");
         if name != b"/dev/null" {
             self.names[side] = Some(plain.into());
         }
@@ -110,6 +112,12 @@ pub fn parse(text: &[u8]) -> Result<Vec<FilePatch<'_>>> {
     }
     patches.push(current);
     patches.retain(|patch| patch.is_git || !patch.hunks.is_empty());
+    for patch in &mut patches {
+        for (side, other_mark) in [(0, b'+'), (1, b'-')] {
+            let is_empty = patch.hunks.iter().flat_map(|hunk| &hunk.lines).all(|line| line.0 == other_mark);
+            patch.absent[side] |= patch.undated[side] && is_empty;
+        }
+    }
     Ok(patches)
 }
 

@@ -60,10 +60,13 @@ impl Visit<'_> {
 fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     let (search, mut actions) = parse::parse(cx, args.operands())?;
     let fs = cx.fs;
-    let mut walk_all = || search.starts.iter().try_for_each(|start| walk(cx, &search, &mut actions, start));
     // `-delete` implies `-depth`.
-    let walked = if search.contents_first { fs.keeping_names(walk_all) } else { walk_all() };
-    walked.and_then(|()| actions.finish(cx))?;
+    let may_remove = search.contents_first || !actions.programs.is_empty();
+    let mut walk_all = || {
+        search.starts.iter().try_for_each(|start| walk(cx, &search, &mut actions, start))?;
+        actions.finish(cx)
+    };
+    if may_remove { fs.tree().keeping_names(walk_all) } else { walk_all() }?;
     Ok(cx.status().max(actions.status))
 }
 

@@ -62,7 +62,8 @@ impl<'a> Search<'a> {
         if flags.contains(&b'x') {
             pattern = Str::from_buffer([b"(?x)", &pattern[..]].concat());
         }
-        let regex = Regex::new(&pattern, options).map_err(failure)?;
+        let final_newline = text.ends_with(b"\n") && pattern.contains(&b'$');
+        let regex = Regex::new(&pattern, Options { final_newline, ..options }).map_err(failure)?;
         Ok(Self {
             text,
             regex,

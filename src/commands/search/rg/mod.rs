@@ -195,7 +195,9 @@ fn search(args: &Args, patterns: Vec<Vec<u8>>, printer: Printer) -> Result<Searc
     };
     let named_binary = if args.has(&opt::TEXT) { Binary::Text } else { Binary::Mention };
     let reads_binary = args.has(&opt::TEXT) || args.has(&opt::BINARY) || unrestricted(args) > 2;
-    let passthru = args.has(&opt::PASSTHRU);
+    let passthru = args
+        .last_of(&[opt::PASSTHRU, opt::AFTER, opt::BEFORE, opt::CONTEXT])
+        .is_some_and(|given| *given.opt == opt::PASSTHRU);
     let (before, after) = if passthru { (0, usize::MAX) } else { context(args)? };
     let terminator = if args.has(&opt::NULL_DATA) { 0 } else { b'\n' };
     let json = printer.json && matches!(report, Report::Lines | Report::Nothing);

@@ -67,6 +67,14 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
 }
 
 fn width(text: &[u8]) -> usize {
+    if let Some((before, colour)) = text.split_once_str("\x1b[") {
+        let after = |part: &[u8]| plain_width(part.split_once_str("m").map_or(part, |(_, after)| after));
+        return plain_width(before) + colour.split_str("\x1b[").map(after).sum::<usize>();
+    }
+    plain_width(text)
+}
+
+fn plain_width(text: &[u8]) -> usize {
     if text.is_ascii() {
         text.iter().filter(|byte| !byte.is_ascii_control()).count()
     } else {

@@ -196,7 +196,7 @@ impl Tables {
 
     /// Adds a row, and says what its file is called.
     fn insert_one(&self, table: &Table, values: &Values) -> Result<Value> {
-        let (insertion, key, mut name) = (self.insertion(table, values), list(&table.key), None);
+        let (insertion, key, mut name) = (self.insertion(table, values), list(table.naming()), None);
         let mut note = |session: &mut dyn Session, sql: &str| {
             session.each_row(sql, |cells| {
                 name = Some(format!("{}.json", String::from_utf8_lossy(&key::name(&table.key, cells))));
