@@ -25,7 +25,7 @@ GRAPH = ["graph successors d/00001", "graph descendants --depth 3 d/00001"]
 
 def fill(run: clients.Run, texts: list[str]) -> None:
     Path("in/lines").write_text("".join(itertools.islice(itertools.cycle(texts), FILES)))
-    run("mkdir /tmp/d; split -l 1 -d -a 5 /in/lines /tmp/d/; cp -a /tmp/d .; search w0")
+    run("mkdir /tmp/d; split -l 1 -d -a 5 /in/lines /tmp/d/; cp -a /tmp/d .; rm -r /in/lines /tmp/d; search w0")
 
 
 def report(run: clients.Run, name: str, script: str) -> None:

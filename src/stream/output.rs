@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use super::{CHUNK, Fd, Input, check};
+use super::{CHUNK, Fd, FdKind, Input, check};
 use crate::error::Result;
 
 /// A file smaller than this is copied into a pipe; lending it would save less than the wait costs.
@@ -138,7 +138,8 @@ impl Output {
     fn lend(&mut self, input: &mut Input) -> Result<u64> {
         let Some(span) = input.span()?.filter(|span| span.size() >= LEND_SIZE) else { return Ok(0) };
         self.flush()?;
-        if !self.fd.lock_sink()?.lend(&span)? {
+        // A file that is read as well has a position that only a write keeps track of.
+        if self.fd.kind() == FdKind::File && self.fd.is_readable() || !self.fd.lock_sink()?.lend(&span)? {
             return Ok(0);
         }
         input.advance(span.size())?;

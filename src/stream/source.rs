@@ -1,6 +1,7 @@
 //! Where bytes come from and go to. Providers implement these; commands use `Input` and `Output`.
 
 use std::ops::Range;
+use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,6 +18,11 @@ pub trait ReadAt: Send + Sync {
     /// Whether the file is known to have ended at `offset`, so that a read there need not be made to find that out.
     fn ended_at(&self, _offset: u64) -> bool {
         false
+    }
+
+    /// The open host file, if it is one, which the kernel can copy from.
+    fn descriptor(&self) -> Option<BorrowedFd<'_>> {
+        None
     }
 
     /// Takes a lock that other programs see, until this is dropped. Returns false if one of theirs is in the way.

@@ -246,6 +246,7 @@ impl Sink for Announcer {
     }
 
     fn lend(&mut self, span: &Span) -> Result<bool> {
+        self.changed = true;
         self.sink.lend(span)
     }
 

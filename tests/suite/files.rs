@@ -90,3 +90,15 @@ fn awk_reads_quoted_csv() {
     let script = "awk --csv '{ print NF, $1 \"|\" $2, split($0, parts) }'";
     assert_eq!(Sandbox::new().run_with_input(&["-c", script], text).ok(), "3 a|b, \"c\" 3\n2 two\nlines|x 2\n");
 }
+
+#[test]
+fn large_host_files_are_copied_whole_to_wherever_the_output_stands() {
+    let (sandbox, mut rng) = (Sandbox::new(), fastrand::Rng::with_seed(1));
+    let data: Vec<u8> = (0..9 << 20).map(|_| rng.u8(..)).collect();
+    sandbox.write("d/f", &data);
+    let script = "cp f copy; { echo a; cat f; echo z; } > framed; cat f >> added; { cat f; echo z; } 1<> updated";
+    sandbox.script(&["/d:d"], script).ok();
+    assert!(sandbox.read("d/copy") == data && sandbox.read("d/added") == data);
+    assert!(sandbox.read("d/framed") == [b"a\n", &data[..], b"z\n"].concat());
+    assert!(sandbox.read("d/updated") == [&data[..], b"z\n"].concat());
+}

@@ -228,3 +228,11 @@ fn changes_to_one_source_are_not_laid_over_another() {
     sandbox.script(&["/c:b:cow=o.db"], "echo new > f").ok();
     sandbox.script(&["/c:a:cow=o.db"], "ls /c").fails_with("changes to another source");
 }
+
+#[test]
+fn the_first_change_in_a_folder_shows_at_once() {
+    let sandbox = Sandbox::new();
+    (0..20).for_each(|number| sandbox.write(&format!("d/{number}/f"), "old\n"));
+    let script = "for d in *; do read a < $d/f; echo new > $d/f; read b < $d/f; echo $a $b; done | uniq";
+    assert_eq!(sandbox.script(&["/d:d:cow=memfs"], script).ok(), "old new\n");
+}

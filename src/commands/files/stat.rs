@@ -7,6 +7,7 @@ use super::{cannot, quoted};
 use crate::command::{Args, Command, Context, Opt, Status};
 use crate::error::{Error, Result};
 use crate::stream::Limit;
+use crate::stream::parallel::{CONTINUE, Width, ordered_each};
 use crate::text::escape::{self, Dialect};
 use crate::text::printf::Spec;
 use crate::vfs::{Follow, Kind, Metadata};
@@ -50,18 +51,23 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     };
     let format = given.and_then(|given| given.value).unwrap_or(usual.as_bytes());
     let has_escapes = given.is_some_and(|given| *given.opt == PRINTF);
-    for &operand in args.operands_between(1, usize::MAX)? {
-        let file = if operand == b"-" { b"/dev/stdin" } else { operand };
-        let metadata = if args.has(&DEREFERENCE) || operand == b"-" { cx.fs.stat(file) } else { cx.fs.lstat(file) };
-        let Some(metadata) = cx.ok(metadata.map_err(cannot("statx", operand)))? else { continue };
+    let (fs, operands) = (cx.fs, args.operands_between(1, usize::MAX)?);
+    let look = |(): &mut (), &operand| {
+        let file: &[u8] = if operand == b"-" { b"/dev/stdin" } else { operand };
+        Ok((operand, file, if args.has(&DEREFERENCE) || operand == b"-" { fs.stat(file) } else { fs.lstat(file) }))
+    };
+    let print = |(operand, file, metadata): (&[u8], &[u8], Result<Metadata>)| {
+        let Some(metadata) = cx.ok(metadata.map_err(cannot("statx", operand)))? else { return CONTINUE };
         let mut text = Vec::new();
         expand(format, has_escapes, &mut text, |letter| match args.has(&MOUNT) {
             true => mount_field(cx, letter, file),
             false => field(cx, letter, operand, &metadata, given.is_some()),
         })?;
         text.extend((given.is_some() && !has_escapes).then_some(b'\n'));
-        cx.out.write(&text)?;
-    }
+        cx.out.write(&text).and(CONTINUE)
+    };
+    let width = if operands.len() > 1 { fs.width(operands[0]) } else { Width::Threads(1) };
+    ordered_each(width, operands.iter(), || (), look, print)?;
     Ok(cx.status())
 }
 

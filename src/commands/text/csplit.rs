@@ -65,10 +65,14 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
         let is_kept = planned.is_ok() || args.has(&KEEP);
         let mut file = if is_kept { cx.fs.create(&name, WriteMode::Replace)? } else { Fd::null().output() };
         let mut size = 0;
-        lines.pass(piece.end, |text| {
-            size += text.len();
-            file.write(text)
-        })?;
+        if piece.end == usize::MAX {
+            size = file.copy_from(&mut lines.input)?;
+        } else {
+            lines.pass(piece.end, |text| {
+                size += text.len() as u64;
+                file.write(text)
+            })?;
+        }
         file.close()?;
         if !args.has(&QUIET) {
             writeln!(cx.out, "{size}")?;

@@ -21,6 +21,10 @@ impl<F: AsFd + Send + Sync> ReadAt for HostFile<F> {
         self.1 == Some(offset)
     }
 
+    fn descriptor(&self) -> Option<BorrowedFd<'_>> {
+        Some(self.0.as_fd())
+    }
+
     fn try_lock(&self, is_shared: bool) -> Result<bool> {
         use fs::FlockOperation::{NonBlockingLockExclusive, NonBlockingLockShared};
         match fs::flock(&self.0, if is_shared { NonBlockingLockShared } else { NonBlockingLockExclusive }) {
@@ -37,6 +41,24 @@ impl<F: AsFd + Send + Sync> ReadAt for HostFile<F> {
 impl<F: AsFd + Send> Sink for HostFile<F> {
     fn write(&mut self, data: &[u8]) -> Result<()> {
         write_all(self.0.as_fd(), data)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn lend(&mut self, span: &crate::stream::Span) -> Result<bool> {
+        /// A few milliseconds of copying, after which a cancel is looked for.
+        const SLICE: u64 = 8 << 20;
+        let (Some(source), mut offset) = (span.file.descriptor(), span.range.start) else { return Ok(false) };
+        while offset < span.range.end {
+            crate::stream::check()?;
+            let length = SLICE.min(span.range.end - offset) as usize;
+            match io::retry_on_intr(|| fs::copy_file_range(source, Some(&mut offset), &self.0, None, length)) {
+                // The kernel does not copy between all kinds of file, nor to one that is appended to.
+                Err(_) | Ok(0) if offset == span.range.start => return Ok(false),
+                Ok(0) => break,
+                copied => drop(copied?),
+            }
+        }
+        Ok(true)
     }
 
     fn seek(&mut self, offset: u64) -> Result<()> {

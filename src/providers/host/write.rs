@@ -9,7 +9,7 @@ use rustix::io::Errno;
 use super::file::HostFile;
 use super::{HostFolder, OPEN_ONLY, beneath, require_regular};
 use crate::error::{Code, Result};
-use crate::stream::Sink;
+use crate::stream::{Sink, Span};
 use crate::vfs::{Attributes, Links, Writable, WriteMode, path};
 
 /// Bits that the process's own umask usually takes away, and that a script's umask may leave in.
@@ -149,6 +149,10 @@ struct Replacement {
 impl Sink for Replacement {
     fn write(&mut self, data: &[u8]) -> Result<()> {
         self.file.write(data)
+    }
+
+    fn lend(&mut self, span: &Span) -> Result<bool> {
+        self.file.lend(span)
     }
 
     fn close(&mut self) -> Result<()> {

@@ -75,6 +75,7 @@ impl History for Overlay {
         let mut paths: BTreeSet<BString> = self.marked_paths(&touched)?.into_iter().collect();
         if !rehearse {
             history.undo(turn, false, &allowed).map_err(in_mount)?;
+            super::untouched::forget();
             paths.extend(self.marked_paths(&touched)?);
         }
         for path in touched.iter().filter_map(|upper| path::within(upper, FILES)) {

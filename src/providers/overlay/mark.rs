@@ -76,7 +76,7 @@ impl State {
 }
 
 /// The folder of the marks of what is in `folder`. It is flat, since a folder has a mark as well as marks inside it.
-fn marks_folder(folder: &[u8]) -> BString {
+pub fn marks_folder(folder: &[u8]) -> BString {
     path::join(MARKS, format!("{:032x}", xxh3_128(folder)).as_bytes())
 }
 
@@ -149,6 +149,7 @@ impl Overlay {
                 self.identity.iter().try_for_each(|identity| self.write_upper(SOURCE, identity.as_bytes()))?;
             }
             [MARKS, path::parent(&file)].into_iter().try_for_each(|folder| self.make_upper_folder(folder, 0o755))?;
+            super::untouched::forget();
         }
         self.write_upper(&file, &[serde_json::json!([base, removed]).to_string().as_bytes(), b"\n", path].concat())?;
         Ok(base.is_some())

@@ -8,6 +8,7 @@
 mod history;
 mod mark;
 mod settle;
+mod untouched;
 mod views;
 mod write;
 
@@ -43,6 +44,7 @@ fn upper_path(path: &[u8]) -> BString {
 impl Overlay {
     /// Lays `upper`, which must have every ability of a file system, over `lower`.
     pub fn new(lower: Arc<dyn Provider>, upper: Arc<dyn Provider>) -> Overlay {
+        untouched::forget();
         Overlay { lower, upper, identity: None }
     }
 
@@ -97,6 +99,9 @@ fn from_upper(metadata: Metadata) -> Metadata {
 
 impl Provider for Overlay {
     fn stat(&self, path: &[u8]) -> Result<Metadata> {
+        if let Some(found) = self.in_untouched(path, |source| source.stat(path)).filter(|found| !found.is_folder()) {
+            return Ok(found);
+        }
         self.on_layer(path, |layer, path, is_upper| {
             layer.stat(path).map(|found| if is_upper { from_upper(found) } else { found })
         })
@@ -172,10 +177,12 @@ impl Provider for Overlay {
 
 impl Readable for Overlay {
     fn open(&self, path: &[u8]) -> Result<Content> {
-        self.on_layer(path, |layer, path, _| {
+        let open = |layer: &dyn Provider, path: &[u8]| {
             layer.made_from(path).map_or(Ok(()), |folder| self.require_unchanged(&folder))?;
             layer.readable().ok_or(Code::Unsupported)?.open(path)
-        })
+        };
+        let direct = self.in_untouched(path, |source| open(source, path));
+        direct.map_or_else(|| self.on_layer(path, |layer, path, _| open(layer, path)), Ok)
     }
 }
 

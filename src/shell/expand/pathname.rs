@@ -5,9 +5,10 @@ use bstr::ByteSlice;
 use crate::error::{Code, Result};
 use crate::shell::{Interpreter, Setting};
 use crate::stream::Limit;
+use crate::stream::parallel::{CONTINUE, Width, ordered_each};
 use crate::syntax::Text;
 use crate::text::glob::{self, Pattern};
-use crate::vfs::{Entry, Kind};
+use crate::vfs::{Entry, Fs, Kind};
 
 struct Search<'a> {
     shell: &'a Interpreter,
@@ -52,17 +53,29 @@ impl Search<'_> {
             let names_dot = matches!(component, [b'.', ..] | [b'\\', b'.', ..])
                 || (matches!(component, [b'@' | b'*' | b'+' | b'?', b'(', ..])
                     && (component.contains_str("(.") || component.contains_str("|.")));
-            for folder in folders {
-                let mut entries = self.list(&folder, self.dots || names_dot)?;
-                if names_dot && !shell.on(Setting::GLOBSKIPDOTS) {
-                    entries.extend([".", ".."].map(|name| Entry::new(name, Kind::Folder)));
-                }
-                for entry in entries.iter().filter(|entry| pattern.matches(&entry.name)) {
-                    let path = [&folder, &entry.name[..], slash].concat();
-                    found.extend((last || self.is_folder(entry, &path)).then_some(path));
-                }
-                Limit::Words.check(found.len())?;
-            }
+            let adds_dots = names_dot && !shell.on(Setting::GLOBSKIPDOTS);
+            let (fs, dots) = (&shell.fs, self.dots || names_dot);
+            let matches_in = |(): &mut (), folder: &Vec<u8>| {
+                let mut entries = list(fs, folder, dots)?;
+                entries
+                    .extend([".", ".."].into_iter().filter(|_| adds_dots).map(|name| Entry::new(name, Kind::Folder)));
+                let matching = entries.iter().filter(|entry| pattern.matches(&entry.name)).filter_map(|entry| {
+                    let path = [folder, &entry.name[..], slash].concat();
+                    (last || is_folder(fs, entry, &path)).then_some(path)
+                });
+                Ok(Vec::from_iter(matching))
+            };
+            let width = if let [first, _, ..] = &folders[..] { fs.width(first) } else { Width::Threads(1) };
+            ordered_each(
+                width,
+                folders.iter(),
+                || (),
+                matches_in,
+                |paths| {
+                    found.extend(paths);
+                    Limit::Words.check(found.len()).and(CONTINUE)
+                },
+            )?;
         } else {
             let name = glob::unescape(component);
             found.extend(folders.iter().map(|folder| [folder, &name[..], slash].concat()));
@@ -89,13 +102,15 @@ impl Search<'_> {
     fn descend(&self, top: Vec<u8>, rest: &[&[u8]], found: &mut Vec<Vec<u8>>) -> Result<()> {
         let mut waiting = vec![top];
         while let Some(folder) = waiting.pop() {
-            for entry in self.list(&folder, self.dots)? {
+            for entry in list(&self.shell.fs, &folder, self.dots)? {
                 let path = [&folder, &entry.name[..]].concat();
                 let inside = || [&path[..], b"/"].concat();
                 waiting.extend((entry.kind == Kind::Folder).then(inside));
                 if rest.is_empty() {
                     found.push(path);
-                } else if entry.kind == Kind::Folder || (matches!(rest, [[]]) && self.is_folder(&entry, &path)) {
+                } else if entry.kind == Kind::Folder
+                    || (matches!(rest, [[]]) && is_folder(&self.shell.fs, &entry, &path))
+                {
                     found.push(inside());
                 }
             }
@@ -103,19 +118,18 @@ impl Search<'_> {
         }
         Ok(())
     }
+}
 
-    /// As in bash, a folder that can't be read has no matches. A mount that is down must not look empty, though.
-    fn list(&self, folder: &[u8], dots: bool) -> Result<Vec<Entry>> {
-        let mut entries = match self.shell.fs.list(if folder.is_empty() { b"." } else { folder }) {
-            Err(error) if error.is_fatal() || error.code() == Code::Unavailable => return Err(error),
-            listed => listed.unwrap_or_default(),
-        };
-        entries.retain(|entry| dots || !entry.name.starts_with(b"."));
-        Ok(entries)
-    }
+/// As in bash, a folder that can't be read has no matches. A mount that is down must not look empty, though.
+fn list(fs: &Fs, folder: &[u8], dots: bool) -> Result<Vec<Entry>> {
+    let mut entries = match fs.list(if folder.is_empty() { b"." } else { folder }) {
+        Err(error) if error.is_fatal() || error.code() == Code::Unavailable => return Err(error),
+        listed => listed.unwrap_or_default(),
+    };
+    entries.retain(|entry| dots || !entry.name.starts_with(b"."));
+    Ok(entries)
+}
 
-    fn is_folder(&self, entry: &Entry, path: &[u8]) -> bool {
-        entry.kind == Kind::Folder
-            || (entry.kind == Kind::Link && self.shell.fs.stat(path).is_ok_and(|target| target.is_folder()))
-    }
+fn is_folder(fs: &Fs, entry: &Entry, path: &[u8]) -> bool {
+    entry.kind == Kind::Folder || (entry.kind == Kind::Link && fs.stat(path).is_ok_and(|target| target.is_folder()))
 }

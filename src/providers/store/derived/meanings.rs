@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bstr::ByteSlice;
+use indexmap::IndexMap;
 use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -16,6 +17,7 @@ use crate::error::Result;
 use crate::providers::embed::Model;
 use crate::providers::store::Store;
 use crate::providers::store::sql::{damaged, params};
+use crate::stream::parallel::{CONTINUE, Width, ordered};
 use crate::stream::{Progress, check};
 use crate::vfs::Search;
 
@@ -26,14 +28,19 @@ const MAX_PASSAGE: usize = 1400;
 const BATCH: usize = 64;
 /// How much of a blended score comes from meaning.
 const MEANING_SHARE: f64 = 0.6;
+/// How many documents one thread compares at a time.
+const SHARE: usize = 2048;
 const HEADER: usize = 24;
 
 #[derive(Clone)]
 struct Passage {
     hash: u64,
     range: Range<usize>,
-    vector: Arc<(f32, Vec<i8>)>,
+    vector: Arc<Vector>,
 }
+
+/// A vector of length one, as a scale and signed bytes.
+pub type Vector = (f32, Vec<i8>);
 
 pub struct Meanings {
     model: Arc<Model>,
@@ -44,7 +51,8 @@ pub struct Meanings {
 struct State {
     /// The `since` of the words' aspect when `docs` was last complete.
     since: Option<i64>,
-    docs: foldhash::HashMap<i64, Vec<Passage>>,
+    /// In the order in which they were read, so that a scan goes through memory in order.
+    docs: IndexMap<i64, Vec<Passage>, foldhash::fast::RandomState>,
 }
 
 impl Meanings {
@@ -52,28 +60,39 @@ impl Meanings {
         Meanings { model, state: Mutex::default() }
     }
 
-    /// Blends meaning into `scores`, and returns the best passage of each document.
-    pub(super) fn blend(
-        &self,
-        store: &Store,
-        search: &Search,
-        scores: &mut Scores,
-    ) -> Result<foldhash::HashMap<i64, Range<usize>>> {
+    /// Blends meaning into `scores`, and returns the query's vector.
+    pub(super) fn blend(&self, store: &Store, search: &Search, scores: &mut Scores) -> Result<Vector> {
         let state = &mut *crate::stream::lock(&self.state)?;
         self.catch_up(store, state, search.progress)?;
         let query = quantise(&self.model.embed(&[&search.query.words], search.progress)?.concat());
         let best_words = scores.values().copied().fold(0.0, f64::max);
         // Word scores are spread out to fill their range, short of claiming a full match for a partial one.
         scores.values_mut().for_each(|score| *score *= (1.0 - MEANING_SHARE) / best_words.max(0.3));
-        let mut passages = foldhash::HashMap::with_capacity_and_hasher(state.docs.len(), Default::default());
-        for (&id, own) in &state.docs {
-            let likeness = own.iter().map(|passage| (cosine(&query, &passage.vector), passage));
-            if let Some((likeness, passage)) = likeness.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|best| best.0 > 0.0) {
-                *scores.entry(id).or_default() += MEANING_SHARE * f64::from(likeness.min(1.0));
-                passages.insert(id, passage.range.clone());
-            }
-        }
-        Ok(passages)
+        scores.reserve(state.docs.len().saturating_sub(scores.len()));
+        let compare = |(): &mut (), start: usize| {
+            let docs = &state.docs[start..state.docs.len().min(start + SHARE)];
+            Ok(Vec::from_iter(docs.iter().filter_map(|(&id, own)| Some((id, nearest(&query, own)?.0)))))
+        };
+        let mut starts = (0..state.docs.len()).step_by(SHARE);
+        ordered(
+            Width::Cores,
+            |()| Ok(starts.next()),
+            || (),
+            compare,
+            |found| {
+                for (id, likeness) in found {
+                    *scores.entry(id).or_default() += MEANING_SHARE * f64::from(likeness.min(1.0));
+                }
+                CONTINUE
+            },
+        )?;
+        Ok(query)
+    }
+
+    /// Where a document is most like the query.
+    pub(super) fn best_passage(&self, query: &Vector, doc: i64) -> Result<Option<Range<usize>>> {
+        let state = crate::stream::lock(&self.state)?;
+        Ok(state.docs.get(&doc).and_then(|own| nearest(query, own)).map(|(_, passage)| passage.range.clone()))
     }
 
     fn catch_up(&self, store: &Store, state: &mut State, progress: &Progress) -> Result<()> {
@@ -101,7 +120,7 @@ impl Meanings {
         let missing: Vec<&Doc> = docs.iter().filter(|doc| !state.docs.contains_key(&doc.id)).collect();
         self.embed_docs(store, state, &missing, model, progress)?;
         let live: foldhash::HashSet<i64> = docs.iter().map(|doc| doc.id).collect();
-        let gone: Vec<i64> = state.docs.extract_if(|id, _| !live.contains(id)).map(|(id, _)| id).collect();
+        let gone: Vec<i64> = state.docs.extract_if(.., |id, _| !live.contains(id)).map(|(id, _)| id).collect();
         if !gone.is_empty() {
             let remove = "DELETE FROM grasp_vectors WHERE model = ? AND doc = ?";
             store
@@ -123,7 +142,7 @@ impl Meanings {
     ) -> Result<()> {
         let all = state.docs.values().flatten().filter(|_| !docs.is_empty());
         let mut known: foldhash::HashMap<u64, _> = all.map(|passage| (passage.hash, passage.vector.clone())).collect();
-        let (mut waiting, mut texts) = (Vec::new(), indexmap::IndexMap::new());
+        let (mut waiting, mut texts) = (Vec::new(), IndexMap::new());
         for (done, doc) in (1..).zip(docs) {
             let text = check().and_then(|()| store.text(doc.body))?.unwrap_or_default();
             let parts: Vec<_> = passages(&text).map(|range| (xxh3_64(text[range.clone()].trim()), range)).collect();
@@ -181,14 +200,19 @@ fn passages(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     std::iter::from_fn(next).filter(|range| !text[range.clone()].trim().is_empty())
 }
 
-/// A vector of length one, as a scale and signed bytes.
-fn quantise(vector: &[f32]) -> (f32, Vec<i8>) {
+fn quantise(vector: &[f32]) -> Vector {
     let largest = vector.iter().fold(f32::MIN_POSITIVE, |largest, value| value.abs().max(largest));
     let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
     (largest / 127.0 / length, vector.iter().map(|value| (value / largest * 127.0).round() as i8).collect())
 }
 
-fn cosine(a: &(f32, Vec<i8>), b: &(f32, Vec<i8>)) -> f32 {
+/// The passage that is most like the query, and its likeness, if any has some.
+fn nearest<'a>(query: &Vector, passages: &'a [Passage]) -> Option<(f32, &'a Passage)> {
+    let likeness = passages.iter().map(|passage| (cosine(query, &passage.vector), passage));
+    likeness.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|best| best.0 > 0.0)
+}
+
+fn cosine(a: &Vector, b: &Vector) -> f32 {
     a.0 * b.0 * a.1.iter().zip(&b.1).map(|(&x, &y)| i32::from(i16::from(x) * i16::from(y))).sum::<i32>() as f32
 }
 

@@ -16,11 +16,14 @@ use crate::stream::check;
 use crate::text::ranking::{Query, Statistics, each_term};
 use crate::text::terms::{Term, Terms};
 use crate::vfs::search::best_first;
-use crate::vfs::{Hit, Search, Searchable};
+use crate::vfs::{Hit, Search, Searchable, path};
 
 const DOC_BITS: u32 = 44;
 /// Postings of documents that have gone are left until they outnumber the others by this many.
 const SPARE_DEAD: u64 = 1000;
+
+/// Listing a large scope is slow, so it is done only once this many of the best documents have proved unwanted.
+const TRIED_UNNARROWED: usize = 128;
 
 pub(super) struct Words;
 
@@ -95,16 +98,13 @@ impl Searchable for Store {
             caught_up => caught_up?,
         }
         let mut scores = self.access.snapshot(|sql| sql.word_scores(search.query))?;
-        let passages = self
-            .meanings
-            .as_ref()
-            .map(|meanings| meanings.blend(self, search, &mut scores))
-            .transpose()?
-            .unwrap_or_default();
+        let query = self.meanings.as_ref().map(|meanings| meanings.blend(self, search, &mut scores)).transpose()?;
+        let meaning = self.meanings.as_ref().zip(query);
         let mut hits = Vec::new();
         for (doc, score) in self.access.snapshot(|sql| sql.best_docs(scores, search))? {
-            let passage = passages.get(&doc.id).map(|range| {
-                Ok::<_, crate::Error>(search.query.best_line(&self.text(doc.body)?.unwrap_or_default(), range.clone()))
+            let range = meaning.as_ref().map_or(Ok(None), |(meanings, query)| meanings.best_passage(query, doc.id))?;
+            let passage = range.map(|range| {
+                Ok::<_, crate::Error>(search.query.best_line(&self.text(doc.body)?.unwrap_or_default(), range))
             });
             hits.push(Hit { passage: passage.transpose()?, path: doc.path, score });
         }
@@ -156,22 +156,23 @@ impl dyn Connection + '_ {
     }
 
     /// The best documents that still exist, are in scope and are wanted.
-    fn best_docs(&mut self, mut scores: Scores, search: &Search) -> Result<Vec<(Doc, f64)>> {
-        if search.scope != b"/" {
-            scores = self
-                .docs_in(Words::NUMBER, search.scope)?
-                .iter()
-                .filter_map(|doc| Some((doc.id, *scores.get(&doc.id)?)))
-                .collect();
-        }
+    fn best_docs(&mut self, scores: Scores, search: &Search) -> Result<Vec<(Doc, f64)>> {
         // Scores are positive, so their bits are in their order.
         let mut ranked: BinaryHeap<(u64, i64)> = scores.iter().map(|(&id, score)| (score.to_bits(), -id)).collect();
-        let mut best = Vec::new();
+        let (mut best, mut is_narrowed) = (Vec::new(), search.scope == b"/");
         while best.len() < search.limit && !ranked.is_empty() {
+            if !is_narrowed && scores.len() - ranked.len() > TRIED_UNNARROWED + best.len() {
+                let inside: foldhash::HashSet<i64> =
+                    self.docs_in(Words::NUMBER, search.scope)?.iter().map(|doc| doc.id).collect();
+                ranked.retain(|(_, negated)| inside.contains(&-negated));
+                is_narrowed = true;
+                continue;
+            }
             let ids: Vec<i64> = std::iter::from_fn(|| Some(-ranked.pop()?.1)).take(32).collect();
             self.query_in("SELECT name, id, content, size, length FROM grasp_docs WHERE id IN", &ids, &mut |row| {
                 let doc = Doc::read(row);
-                best.extend(scores.get(&doc.id).filter(|_| (search.wanted)(&doc.path)).map(|&score| (doc, score)));
+                let is_wanted = path::within(&doc.path, search.scope).is_some() && (search.wanted)(&doc.path);
+                best.extend(scores.get(&doc.id).filter(|_| is_wanted).map(|&score| (doc, score)));
                 Ok(())
             })?;
         }
