@@ -32,6 +32,7 @@ WORK = {
     "search": ("search -l w7x --scope . | wc -l", "1"),
     "write": ("cat FILE > /tmp/f; cat /tmp/f > FILE; echo $?", "0"),
 }
+SOURCES = ["host", "memfs", "store:store.db", "host:cow=cow.db", "git:repo:rw", "doc:doc.json:rw", "sqlite:rows.db:rw"]
 WAYS = {"-c": clients.whole_runs, "REPL": clients.repl, "MCP": clients.mcp, "HTTP": clients.over_http}
 
 
@@ -52,7 +53,7 @@ def make_sources(count: int) -> None:
     for name, text in files.items():
         Path("host/files", name).write_text(text)
     Path("doc.json").write_text(json.dumps({"files": files}, indent=1))
-    with closing(sqlite3.connect("tables.db")) as database, database:
+    with closing(sqlite3.connect("rows.db")) as database, database:
         database.execute("CREATE TABLE files (id INTEGER PRIMARY KEY, text TEXT)")
         database.executemany("INSERT INTO files VALUES (?, ?)", files.items())
     blobs = "".join(f"blob\nmark :{int(name) + 1}\ndata {len(text)}\n{text}\n" for name, text in files.items())
@@ -82,7 +83,7 @@ def measure(program: str, count: int) -> None:
     def grasp(source: str) -> list[str]:
         return [program, "--no-config", "-m", f"/m:{source}", "-m", "/host:host:ro"]
 
-    for name in ["host", "memfs", "store:store.db", "host:cow=cow.db", "git:repo:rw", "doc:doc.json:rw", "sqlite:tables.db:rw"]:
+    for name in SOURCES:
         with clients.json_lines(grasp(name)) as run:
             run("[ -e main ] && cd main; [ -d files ] || cp -a /host/files .; cd files")
             row("cow" if "cow" in name else name.split(":")[0], run, count, "7.json" if "sqlite" in name else "7")

@@ -216,23 +216,30 @@ pub(super) fn redact(source: &str) -> String {
     format!("{scheme}://{}", place.split(ends).next().unwrap_or(place))
 }
 
-/// A command line with the password taken out of each URL in it, for logs and history.
+/// A command line without its passwords, keys and the arguments of an `mcp:` source, for logs and history.
 pub fn redact_text(text: &str) -> Cow<'_, str> {
     static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(://[^:/@ ]*:)[^ ]+(@)|((?:password|token|secret|api_key)=)[^ &,]+").expect("a fixed pattern")
+        let pattern =
+            r#"(?i)(://[^:/@ ]*:)[^ ]+(@)|((?:password|token|secret|key)\w*=)[^ &,]+|(["']mcp:)[^"']* [^"']*"#;
+        Regex::new(pattern).expect("a fixed pattern")
     });
-    if text.contains("mount") { PASSWORD.replace_all(text, "$1$3***$2") } else { text.into() }
+    if text.contains("mount") { PASSWORD.replace_all(text, "$1$3$4***$2") } else { text.into() }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::redact;
+    use super::{redact, redact_text};
 
     #[test]
     fn no_credential_survives_redaction() {
         assert_eq!(redact("store:postgres://me:p@ss/w@db:5432/shop?password=x"), "store:postgres://db:5432/shop");
         assert_eq!(redact("feed:https://example.com/secret-path?key=1"), "feed:https://example.com");
         assert_eq!(redact("mcp:server --token x https://u:p@example.com"), "mcp:server …");
+        assert_eq!(redact_text("mount 'mcp:server --token x' /g"), "mount 'mcp:***' /g");
+        assert_eq!(
+            redact_text("mount feed:https://example.com/?Key=x /f"),
+            "mount feed:https://example.com/?Key=*** /f"
+        );
         assert_eq!(redact("./my folder"), "./my folder");
     }
 }

@@ -13,6 +13,9 @@ pub trait Changes {
     /// The source, with no change laid over it.
     fn source(&self) -> &dyn Provider;
 
+    /// Fails if the source has changed at this path since the overlay did, and to something else.
+    fn check_base(&self, change: &Pending) -> Result<()>;
+
     /// Makes these changes in the source, and forgets them. One that fails, as when the source has changed meanwhile,
     /// is passed to `report` and stays pending. It can be run again after an interruption.
     fn apply(&self, changes: &[Pending], report: &mut dyn FnMut(&Pending, crate::Error) -> Result<()>) -> Result<()>;

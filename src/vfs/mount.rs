@@ -53,6 +53,8 @@ pub struct Mount {
     provider: Lazy,
     rules: Option<Rules>,
     pub(super) watchers: Watchers,
+    /// Held from the read to the write of an edit.
+    pub(super) editing: parking_lot::Mutex<()>,
     /// How many binds it stands on.
     pub(super) depth: u8,
     /// Whether `undo` should connect to it and ask.
@@ -109,6 +111,7 @@ impl Mount {
             skills: None,
             rules: None,
             watchers: Watchers::default(),
+            editing: Default::default(),
             mode: Mode::ReadOnly,
             policy: Policy::default(),
             kind: "custom",

@@ -74,8 +74,8 @@ pub trait Provider: Send + Sync {
         false
     }
 
-    /// Drops what it remembers of its source, so that the next look sees the source as it is.
-    fn refresh(&self) -> Result<()> {
+    /// Drops what it remembers of `path` and all below it, so that the next look sees the source as it is.
+    fn refresh(&self, _path: &[u8]) -> Result<()> {
         Ok(())
     }
 
@@ -231,6 +231,11 @@ pub trait Writable {
 
     /// Runs `work`, whose many changes need not be lasting or visible to other processes until it returns.
     fn batch(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        work()
+    }
+
+    /// Runs `work`, which is brief, while no other process can write, if the source can see to that.
+    fn alone(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
         work()
     }
 }

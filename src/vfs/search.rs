@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bstr::BString;
+use encoding_rs::{Encoding, UTF_8};
 
 use super::{Follow, FollowLinks, Fs, Kind, Place, path};
 use crate::error::{Code, Error, Result};
@@ -152,11 +153,13 @@ impl Fs {
 
 /// The searchable start of a file, unless it is binary.
 pub fn text_of(input: &mut Input) -> Result<Option<Vec<u8>>> {
-    if input.fill()?.contains(&0) {
+    let wide = Encoding::for_bom(input.fill()?).map(|(encoding, _)| encoding).filter(|&encoding| encoding != UTF_8);
+    if wide.is_none() && input.buffered().contains(&0) {
         return Ok(None);
     }
     while (input.buffered().len() as u64) < MAX_SEARCHED && input.fetch()? {}
-    Ok(Some(input.buffered().to_vec()))
+    let text = input.buffered();
+    Ok(Some(wide.map_or_else(|| text.to_vec(), |encoding| encoding.decode(text).0.into_owned().into_bytes())))
 }
 
 /// A file that has gone or may not be read is no part of a search, but a source that is down fails it.

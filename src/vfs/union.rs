@@ -210,7 +210,8 @@ impl Writable for Union {
         if !self.list(path)?.is_empty() {
             return Err(Code::NotEmpty.into());
         }
-        Union::change(self.find(path)?.0, path, Change::Remove, |at| at.removable()?.rmdir(at.inner()))
+        let mut holders = self.0.iter().filter(|layer| layer.place(path).stat().is_ok_and(|own| own.is_folder()));
+        holders.try_for_each(|layer| Union::change(layer, path, Change::Remove, |at| at.removable()?.rmdir(at.inner())))
     }
 
     /// What is spread over layers is moved by copying, as between mounts.
@@ -218,7 +219,8 @@ impl Writable for Union {
         let (layer, metadata) = self.find(from)?;
         let is_spread =
             metadata.is_folder() && self.0.iter().filter(|layer| layer.place(from).stat().is_ok()).count() > 1;
-        if is_spread || !std::ptr::eq(layer, self.target(to)?) {
+        let has_room = self.find(to).is_err() && layer.place(path::parent(to)).stat().is_ok_and(|own| own.is_folder());
+        if is_spread || !has_room && !std::ptr::eq(layer, self.target(to)?) {
             return Err(Code::CrossMount.into());
         }
         layer.place(from).rename_to(&layer.place(to))

@@ -9,7 +9,7 @@ use super::fs::fd_kind;
 use super::resolve::must_be_folder;
 use super::{Attributes, Change, Follow, Fs, Kind, Links, Place, Tree, Writable, WriteMode, path};
 use crate::error::{Code, Error, Result};
-use crate::stream::{Fd, Output};
+use crate::stream::{Fd, Output, lock};
 
 impl Fs {
     /// Opens a file for writing. A new one gets the usual mode. End with [`Output::close`].
@@ -31,6 +31,25 @@ impl Fs {
     pub fn write(&self, path: &[u8], contents: &[u8]) -> Result<()> {
         let mut out = self.create(path, WriteMode::Replace)?;
         out.write(contents).and_then(|()| out.close()).map_err(|error| error.about(path))
+    }
+
+    /// Replaces a file with what `change` makes of reading it. Two such edits at once lose nothing: within this
+    /// process, and on a store among all.
+    pub fn edit(&self, path: &[u8], change: impl Fn(Result<Vec<u8>>) -> Result<Vec<u8>>) -> Result<()> {
+        let place = self.locate(path, Follow::All)?;
+        let _editing = lock(&place.mount.editing)?;
+        let mut work = || self.refresh(path).and_then(|()| self.write(path, &change(self.read(path))?));
+        match place.mount.writable(place.inner(), false) {
+            Ok(writable) => writable.alone(&mut work),
+            Err(_) => work(),
+        }
+    }
+
+    /// Makes the next read of `path` pass by any cache. For what is read in order to be replaced or removed.
+    pub fn refresh(&self, path: &[u8]) -> Result<()> {
+        // The read itself will say why there is nothing there.
+        let Ok(place) = self.locate(path, Follow::All) else { return Ok(()) };
+        place.mount.provider().and_then(|provider| provider.refresh(place.inner())).map_err(|error| error.about(path))
     }
 
     /// Makes one folder, with `mode` less the umask.

@@ -112,3 +112,10 @@ fn half_a_feed_is_an_error() {
         Sandbox::new().run_mount(&source(&server.url), "ls").fails_with("not a whole feed");
     }
 }
+
+#[test]
+fn numbers_keep_their_digits() {
+    let server = Mock::start(|_| Response::text(r#"[{"n":12345678901234567890123,"f":[1.10]}]"#.to_owned()));
+    let item = Sandbox::new().run_mount(&source(&server.url), "cat *").ok();
+    assert_eq!(item, "{\n  \"n\": 12345678901234567890123,\n  \"f\": [\n    1.10\n  ]\n}\n");
+}

@@ -159,9 +159,11 @@ fn a_union_reads_from_the_first_and_writes_to_the_first_writable() {
 fn a_union_moves_nothing_into_memory() {
     let sandbox = project();
     let run = |script: &str| sandbox.script(&["/w:src"], &format!("mkdir /tmp/top; bind -b /tmp/top /w; {script}"));
-    for script in ["mv gone new", "mv gone /tmp", "mv dir new"] {
+    for script in ["mv gone /tmp", "mkdir fresh; mv gone fresh/", "mkdir fresh; mv dir fresh/"] {
         run(script).fails_with("in memory");
     }
+    run("mv dir renamed").ok();
+    assert!(sandbox.path("src/renamed/a").exists());
     run("echo new > draft; mv draft gone").ok();
     assert_eq!(sandbox.read("src/gone"), "new\n");
 }
@@ -235,4 +237,30 @@ fn the_first_change_in_a_folder_shows_at_once() {
     (0..20).for_each(|number| sandbox.write(&format!("d/{number}/f"), "old\n"));
     let script = "for d in *; do read a < $d/f; echo new > $d/f; read b < $d/f; echo $a $b; done | uniq";
     assert_eq!(sandbox.script(&["/d:d:cow=memfs"], script).ok(), "old new\n");
+}
+
+#[test]
+fn a_diff_never_takes_back_what_the_source_has_gained() {
+    let sandbox = Sandbox::new();
+    sandbox.write("d/a", "1\n");
+    sandbox.script(&["/d:d:cow=o.db"], "echo 2 >> a").ok();
+    sandbox.write("d/a", "1\ntheirs\n");
+    assert_eq!(sandbox.script(&["/d:d:cow=o.db"], "changes diff").fails_with("changed in the source").stdout, "");
+}
+
+#[test]
+fn what_is_edited_or_moved_is_not_read_from_a_cache() {
+    for script in ["edit f --old one --new 1; cat f", "sed -i s/one/1/ f; cat f", "mv f /d/g; sed s/one/1/ /d/g"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("d/f", "one\n");
+        let settings = "source = 'd'\ncache = '5m'\n[[mount]]\npath = '/d'\nsource = 'd'";
+        let run = sandbox.run_mount(settings, &format!("cat f > /dev/null; echo two >> /d/f; {script}"));
+        assert_eq!(run.ok(), "1\ntwo\n", "{script}");
+    }
+}
+
+#[test]
+fn a_folder_is_removed_from_every_layer_of_a_union() {
+    let script = "mkdir /a/d /b/d; touch /a/d/x /b/d/y; bind -a /b /a; rm -r /a/d; ls -A /a /b";
+    assert_eq!(Sandbox::new().script(&["/a:memfs", "/b:memfs"], script).ok(), "/a:\n\n/b:\n");
 }

@@ -214,3 +214,9 @@ fn links_and_imports_are_edges_on_any_mount() {
         "/s/docs/my guide.md\n/s/gone.md\n"
     );
 }
+
+#[test]
+fn text_saved_as_utf_16_is_searched() {
+    let run = Sandbox::new().script(&["/m:memfs"], "echo café noir | iconv -t utf-16 > f; search cafe");
+    assert_eq!(run.ok(), "/m/f:1: café noir\n");
+}

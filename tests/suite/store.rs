@@ -266,3 +266,24 @@ fn with_no_mounts_memory_lasts_and_the_folder_is_read_only() {
         .fails_with("Read-only file system (writable: /memory, /tmp;");
     assert_eq!(sandbox.script(&[], "cat /memory/a; find /data -name '*.db*'").ok(), "note\n");
 }
+
+#[test]
+fn an_index_does_not_hide_a_byte_order_mark_from_rg() {
+    let sandbox = Sandbox::new();
+    let fill = r"printf '\357\273\277hello\n' > f; for i in {1..140}; do seq $i $((i + 1200)) > n$i; done";
+    sandbox.script(&["/s:store:s.db"], fill).ok();
+    assert_eq!(sandbox.script(&["/s:store:s.db"], "rg -b '^hello' .").ok(), "./f:0:hello\n");
+}
+
+#[test]
+fn edits_of_one_file_by_several_processes_all_count() {
+    let sandbox = Sandbox::new();
+    let run = |script: &str| sandbox.script(&["/s:store:s.db"], script).ok();
+    run("printf '%s todo\\n' {a,b}{10..39} > f");
+    std::thread::scope(|scope| {
+        for own in ["a", "b"] {
+            scope.spawn(move || run(&format!(r#"for k in {own}{{10..39}}; do edit f --old "$k todo" --new $k; done"#)));
+        }
+    });
+    assert_eq!(run("grep -vc todo f"), "60\n");
+}

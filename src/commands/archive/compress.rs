@@ -191,6 +191,7 @@ impl Job<'_, '_> {
             (Kind::File, ..) => [&name, self.suffix].concat().into(),
             _ => return self.skip(cx, format!("{name} is not a directory or a regular file - ignored")),
         };
+        fs.refresh(&name)?;
         if self.expands && args.has(&NAME) {
             restore_stored(fs.open(&name)?, &mut target, &mut metadata);
         }

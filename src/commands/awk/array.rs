@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
+use bstr::ByteSlice;
 use indexmap::IndexMap;
 use indexmap::map::RawEntryApiV1;
 
@@ -75,7 +76,8 @@ impl Array {
     }
 
     /// The elements in one of the orders that `PROCINFO["sorted_in"]` and `asort` name.
-    pub fn sorted(&self, order: &[u8], text_of: impl Fn(&Value) -> Vec<u8>) -> Result<Vec<OwnedKey>> {
+    pub fn sorted(&self, order: &[u8], folds: bool, text_of: impl Fn(&Value) -> Vec<u8>) -> Result<Vec<OwnedKey>> {
+        let text_of = |value: &Value| if folds { text_of(value).to_lowercase() } else { text_of(value) };
         if order == b"@unsorted" {
             return Ok(self.keys());
         }
@@ -87,7 +89,7 @@ impl Array {
         for (key, value) in &self.elements {
             let name = key.text();
             let rank = match (by, value.numeric()) {
-                (b"@ind_str", _) => (0, 0.0, Vec::new()),
+                (b"@ind_str", _) => (0, 0.0, if folds { name.to_lowercase() } else { Vec::new() }),
                 (b"@ind_num", _) => (0, to_number(&name), Vec::new()),
                 (b"@val_str" | b"@val_num" | b"@val_type", _) if value.is_array() => (2, 0.0, Vec::new()),
                 (b"@val_num", _) => (0, value.number() + 0.0, text_of(value)),

@@ -203,6 +203,9 @@ impl Machine<'_, '_> {
 
     fn begin_file(&mut self, name: &[u8]) -> Run<()> {
         self.main.has_opened = true;
+        if self.main.in_place {
+            self.cx.fs.refresh(name)?;
+        }
         let opened = self.cx.open(name);
         self.variables[slot::FILENAME] = Value::text(name);
         self.variables[slot::FNR] = Value::Number(0.0);

@@ -302,7 +302,7 @@ impl<'a, 'c> Machine<'a, 'c> {
     pub fn sorted_keys(&mut self, array: &ArrayRef, order: &[u8]) -> Run<Vec<OwnedKey>> {
         let Some(function) = self.function_named(order) else {
             let order = if order.is_empty() { b"@unsorted" } else { order };
-            return Ok(array.borrow().sorted(order, |value| self.text_of(value))?);
+            return Ok(array.borrow().sorted(order, self.regex_options.ignore_case, |value| self.text_of(value))?);
         };
         // The function may be inconsistent or may fail, which the standard sorts do not allow for.
         let mut sorted: Vec<(OwnedKey, Value)> = Vec::new();

@@ -246,7 +246,8 @@ impl<'a> Copier<'a> {
             Kind::File | Kind::Link => return self.file(cx, from, to, source, may_exist).map(|()| None),
             _ => return Err(cannot("create special file", &to)(Code::Unsupported.into())),
         }
-        let old = if may_exist { if_found(fs.stat(&to)).map_err(cannot("stat", &to))? } else { None };
+        // A link at the destination is not entered: what it leads to was never named.
+        let old = if may_exist { if_found(fs.lstat(&to)).map_err(cannot("stat", &to))? } else { None };
         match &old {
             Some(old) => check_kinds(&from, &source, &to, old)?,
             None if fs.copy_tree(&step.real, &to).map_err(cannot("create directory", &to))? => {

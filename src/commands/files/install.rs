@@ -43,14 +43,17 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     args.values(&OWNER).chain(args.values(&GROUP)).try_for_each(|name| check_owner(cx, name))?;
     if args.has(&FOLDERS) {
         for &folder in args.operands_between(1, usize::MAX)? {
-            let made = make_with_parents(cx, folder, None, verbose).and_then(|()| insist_on_mode(fs, folder, mode));
+            let made = make_with_parents(cx, folder, [Some(0o755); 2], verbose)
+                .and_then(|()| insist_on_mode(fs, folder, mode));
             cx.ok(made)?;
         }
         return Ok(cx.status());
     }
     if args.has(&PARENTS) {
         let beside = if let [_, destination] = args.operands() { Some(path::parent(destination)) } else { None };
-        args.value(&target::INTO).or(beside).map_or(Ok(()), |folder| make_with_parents(cx, folder, None, verbose))?;
+        args.value(&target::INTO)
+            .or(beside)
+            .map_or(Ok(()), |folder| make_with_parents(cx, folder, [Some(0o755); 2], verbose))?;
     }
     let (targets, overwrite) = (Targets::new(args, |path| fs.stat(path))?, Overwrite::new(cx, args)?);
     for &from in targets.sources {

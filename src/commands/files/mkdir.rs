@@ -27,7 +27,7 @@ fn mkdir(cx: &mut Context, args: &Args) -> Result<Status> {
     let mode = mode.map(|change| change.apply(0o777, true, cx.fs.umask));
     for &folder in args.operands_between(1, usize::MAX)? {
         let made = match args.has(&PARENTS) {
-            true => make_with_parents(cx, folder, mode, args.has(&VERBOSE)),
+            true => make_with_parents(cx, folder, [None, mode], args.has(&VERBOSE)),
             false => make(cx, folder, mode, args.has(&VERBOSE)),
         };
         cx.ok(made)?;
@@ -57,10 +57,11 @@ fn make(cx: &mut Context, folder: &[u8], mode: Option<u32>, verbose: bool) -> Re
 }
 
 /// `mkdir -p`. Only the folder itself gets `mode`.
-pub fn make_with_parents(cx: &mut Context, folder: &[u8], mode: Option<u32>, verbose: bool) -> Result<()> {
+/// `modes` are those of the folders above, and of the folder itself.
+pub fn make_with_parents(cx: &mut Context, folder: &[u8], modes: [Option<u32>; 2], verbose: bool) -> Result<()> {
     let mut pending = vec![(folder, false)];
     while let Some((next, has_parent)) = pending.pop() {
-        let Err(error) = make(cx, next, mode.filter(|_| pending.is_empty()), verbose) else { continue };
+        let Err(error) = make(cx, next, modes[usize::from(pending.is_empty())], verbose) else { continue };
         let parent = path::parent(next);
         if error.code() == Code::NotFound && !has_parent && parent != next && !next.is_empty() {
             pending.extend([(next, true), (parent, false)]);

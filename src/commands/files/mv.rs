@@ -120,6 +120,7 @@ fn move_across(cx: &mut Context, from: &[u8], source: &Metadata, to: &[u8]) -> R
             .hint("copy it with cp, then remove it with rm")
             .at(&new.path));
     }
+    fs.refresh(from)?;
     let existing = if_found(fs.lstat(to))?.map(|old| old.kind);
     let copy_file = |to: &[u8]| copy_atomically(fs, from, to, source.mode & 0o777);
     match (source.kind, existing) {

@@ -50,15 +50,15 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
         });
         match verb {
             b"list" => list(cx, mount, &pending)?,
-            b"diff" => pending
-                .iter()
-                .try_for_each(|change| patch::write(&mut cx.out, overlay.source(), mount.provider()?, change))?,
+            b"diff" => diff(cx, mount, overlay, &pending)?,
             _ => settle(cx, mount, overlay, &pending, verb == b"apply")?,
         }
     }
     // A path with no change is no error, but one that is not there at all is a slip.
     for ((path, scope), _) in typed.iter().zip(&scopes).zip(used).filter(|(_, used)| !used) {
-        if cx.ok(cx.fs.lstat(path))?.is_some() && !overlays.iter().any(|mount| are_related(scope, mount)) {
+        if cx.ok(cx.fs.lstat(path).map_err(|error| error.hint("the verbs are diff, apply and discard")))?.is_some()
+            && !overlays.iter().any(|mount| are_related(scope, mount))
+        {
             cx.report(Error::unsupported("it is on no mount that has an overlay").about(path))?;
         }
     }
@@ -77,15 +77,28 @@ fn list(cx: &mut Context, mount: &Mount, pending: &[Pending]) -> Result<()> {
     })
 }
 
+/// A patch from a source that has moved on would take back what was done there, so such a file is left out.
+fn diff(cx: &mut Context, mount: &Mount, overlay: &dyn Changes, pending: &[Pending]) -> Result<()> {
+    for change in pending {
+        if cx.ok(overlay.check_base(change).map_err(|error| in_tree(mount, error, &change.path)))?.is_some() {
+            patch::write(&mut cx.out, overlay.source(), mount.provider()?, change)?;
+        }
+    }
+    Ok(())
+}
+
+fn in_tree(mount: &Mount, error: Error, inner: &[u8]) -> Error {
+    let path = path::nest(mount.path(), inner);
+    error.about(&path).at(&path)
+}
+
 fn settle(cx: &mut Context, mount: &Mount, overlay: &dyn Changes, pending: &[Pending], apply: bool) -> Result<()> {
-    let in_tree = |error: Error, inner: &[u8]| {
-        let path = path::nest(mount.path(), inner);
-        error.about(&path).at(&path)
-    };
     if apply {
-        overlay.apply(pending, &mut |change, error| cx.report(in_tree(error, &change.path)))?;
+        overlay.apply(pending, &mut |change, error| cx.report(in_tree(mount, error, &change.path)))?;
     } else {
-        overlay.discard(pending).map_err(|error| in_tree(error.clone(), error.path().map_or(b"/", |inner| inner)))?;
+        overlay
+            .discard(pending)
+            .map_err(|error| in_tree(mount, error.clone(), error.path().map_or(b"/", |inner| inner)))?;
     }
     pending.iter().for_each(|change| mount.record(Change::Write, &path::nest(mount.path(), &change.path)));
     Ok(())

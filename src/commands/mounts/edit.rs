@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 use memchr::memmem;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::command::{Args, Command, Context, Opt, Status};
 use crate::error::{Code, Error, Result};
@@ -34,25 +35,27 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     if args.values(&OLD).count() > 1 || args.values(&NEW).count() > 1 {
         return Err(Error::usage("one edit takes one --old and one --new"));
     }
-    let text = cx.fs.read(file)?;
-    let is_crlf = text.contains(&b'\n') && memchr::memchr_iter(b'\n', &text).all(|at| text[..at].ends_with(b"\r"));
+    let failure = |code, message: String| Error::new(code, message).about(file).at(&cx.fs.absolute(file));
+    cx.fs.edit(file, |text| replace(&text?, old, new, args.has(&ALL), failure)).map(|()| 0)
+}
+
+fn replace(text: &[u8], old: &[u8], new: &[u8], all: bool, failure: impl Fn(Code, String) -> Error) -> Result<Vec<u8>> {
+    let is_crlf = text.contains(&b'\n') && memchr::memchr_iter(b'\n', text).all(|at| text[..at].ends_with(b"\r"));
     let adapt = |piece: &[u8]| if is_crlf { piece.replace("\r\n", "\n").replace("\n", "\r\n") } else { piece.to_vec() };
     let (old, new) = (adapt(old), adapt(new));
-
-    let failure = |code, message: String| Error::new(code, message).about(file).at(&cx.fs.absolute(file));
-    let Some(first) = memmem::find(&text, &old) else { return Err(failure(Code::Invalid, missing(&text, &old))) };
+    let Some(first) = memmem::find(text, &old) else { return Err(failure(Code::Invalid, missing(text, &old))) };
     // Occurrences that overlap are just as ambiguous as those that don't.
     let places = std::iter::successors(Some(first), |&at| Some(at + 1 + memmem::find(&text[at + 1..], &old)?));
-    if !args.has(&ALL) && places.clone().nth(1).is_some() {
-        let count = memmem::find_iter(&text, &old).count().max(2);
+    if !all && places.clone().nth(1).is_some() {
+        let count = memmem::find_iter(text, &old).count().max(2);
         let advice = "add the text around it, or use --all";
         return Err(failure(
             Code::Conflict,
-            format!("the text occurs {count} times; {advice}{}", excerpts(&text, places)),
+            format!("the text occurs {count} times; {advice}{}", excerpts(text, places)),
         ));
     }
-    Limit::Memory.check(memmem::find_iter(&text, &old).count().saturating_mul(new.len()))?;
-    cx.fs.write(file, &text.replace(&old, &new)).map(|()| 0)
+    Limit::Memory.check(memmem::find_iter(text, &old).count().saturating_mul(new.len()))?;
+    Ok(text.replace(&old, &new))
 }
 
 /// Says that `old` is not there, and where its first line is if only the spacing or a later line differs.
@@ -60,8 +63,18 @@ fn missing(text: &[u8], old: &[u8]) -> String {
     let first_line = old.lines().map(|line| line.trim()).find(|line| !line.is_empty());
     match first_line.map(|line| excerpts(text, memmem::find_iter(text, line))).filter(|found| !found.is_empty()) {
         Some(found) => format!("the text was not found; check the spacing and the later lines against:{found}"),
+        None if matches!(text, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) => {
+            "the file is UTF-16; convert it with iconv".into()
+        }
+        None if composed(text).contains(&composed(old)) => {
+            "the file writes its accents in another form of Unicode".into()
+        }
         None => "the text was not found".to_owned(),
     }
+}
+
+fn composed(text: &[u8]) -> String {
+    text.chars().nfc().collect()
 }
 
 fn excerpts(text: &[u8], places: impl Iterator<Item = usize>) -> String {

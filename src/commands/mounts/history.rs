@@ -113,7 +113,7 @@ fn undo(cx: &mut Context, args: &Args) -> Result<Status> {
                 let path = path::nest(mount.path(), inner);
                 cx.out.line(&path)?;
                 if !rehearse {
-                    mount.record(Change::Write, &path);
+                    mount.record(if cx.fs.lstat(&path).is_ok() { Change::Write } else { Change::Remove }, &path);
                 }
             }
         }

@@ -37,7 +37,13 @@ impl Alignment {
     fn width(&self, name: &[u8], counts_lines: bool) -> usize {
         let mut latest = self.latest.lock();
         if latest.0 != name {
-            let size = self.fs.stat(name).ok().filter(|own| own.is_file()).and_then(|own| own.size);
+            let size = self
+                .fs
+                .stat(name)
+                .or_else(|_| self.fs.stat(b"/dev/stdin"))
+                .ok()
+                .filter(|own| own.is_file())
+                .and_then(|own| own.size);
             *latest = (name.to_vec(), size.unwrap_or(i64::MAX as u64));
         }
         (latest.1 + u64::from(counts_lines)).max(1).ilog10() as usize + 1

@@ -9,9 +9,9 @@ use crate::command::Context;
 use crate::commands::archive::codec::expanded;
 use crate::error::{Code, Error, Result};
 use crate::stream::parallel::{self, CONTINUE, STOP, Width};
-use crate::stream::{Content, Fd, FdKind, Input, Output};
+use crate::stream::{Content, Fd, FdKind, Input, Output, ReadAt};
 use crate::text::needs::Needs;
-use crate::vfs::Fs;
+use crate::vfs::{Block, Fs};
 
 /// A NUL this near the start of a file makes all of it binary.
 const BINARY_PROBE: usize = 64 * 1024;
@@ -106,7 +106,11 @@ impl Search {
         let mut sink = Sink::default();
         let mut file = self.file_search(&target, &mut sink);
         let read = match (&target.file, &target.blocks) {
-            (Some(contents), Some(blocks)) if !self.has_context() && own_output != Some(&target.path) => {
+            (Some(contents), Some(blocks))
+                if !self.has_context()
+                    && own_output != Some(&target.path)
+                    && !self.meets_mark(&**contents, blocks)? =>
+            {
                 if blocks.iter().map(|block| block.range.end - block.range.start).sum::<u64>() > LARGE_FILE {
                     return Ok(Outcome::Put(target, None));
                 }
@@ -132,6 +136,17 @@ impl Search {
         };
         let result = read.map(|()| file.finish());
         Ok(Outcome::Searched { name: target.name, text: sink.buffer, result })
+    }
+
+    /// Whether the file has a byte-order mark that ripgrep would drop, to some effect on these blocks.
+    fn meets_mark(&self, file: &dyn ReadAt, blocks: &[Block]) -> Result<bool> {
+        const MARK: &[u8] = "\u{feff}".as_bytes();
+        let (printer, mut start) = (&self.printer, Vec::new());
+        let has_first = blocks.first().is_some_and(|first| first.range.start == 0);
+        if printer.ripgrep && (has_first || printer.byte_offsets || printer.json) {
+            file.read_range(&mut start, 0..MARK.len() as u64)?;
+        }
+        Ok(start.starts_with(MARK))
     }
 
     fn file_search<'a, 'o>(&'a self, target: &'a Target, sink: &'a mut Sink<'o>) -> FileSearch<'a, 'o> {

@@ -98,7 +98,7 @@ fn edit_all(cx: &mut Context, args: &Args, editor: &mut Editor, files: &[&[u8]])
     let mut status = 0;
     let mut out = cx.out.fd().output();
     for names in files.chunks(if args.has(&IN_PLACE) || args.has(&SEPARATE) { 1 } else { files.len() }) {
-        editor.machine.start_file();
+        editor.start_file();
         if args.has(&IN_PLACE) {
             status = status.max(edit_in_place(cx, args, editor, names[0])?);
         } else {
@@ -122,6 +122,7 @@ fn edit_in_place(cx: &mut Context, args: &Args, editor: &mut Editor, name: &[u8]
     if !metadata.is_file() {
         return cx.report(cannot_edit(Error::invalid("not a regular file"))).map(|()| FAILED_WHILE_RUNNING);
     }
+    fs.refresh(name)?;
     let mut lines = Lines::of(fs.open(name)?, name);
     let mut edited = InPlace::open(fs, name, args.has(&FOLLOW)).map_err(cannot_edit)?;
     editor.machine.owes_terminator = false;

@@ -77,6 +77,12 @@ pub struct Editor<'s> {
 }
 
 impl<'s> Editor<'s> {
+    /// Starts a file that stands apart from the last, as under `-s`.
+    pub fn start_file(&mut self) {
+        self.read.clear();
+        self.machine.start_file();
+    }
+
     pub fn new(cx: &Context, script: &'s Script, settings: Settings, unbuffered: bool) -> Result<Editor<'s>> {
         let open = |name: &BString| match name.as_slice() {
             b"/dev/stdout" => Ok((None, false)),

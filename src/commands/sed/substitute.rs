@@ -124,7 +124,7 @@ impl Replacement {
                 Part::Text(ref text) => text.as_slice(),
                 Part::Group(number) => group(number),
                 Part::CaseFromHere(case) => {
-                    lasting = case;
+                    (lasting, once) = (case, None);
                     continue;
                 }
                 Part::CaseOfNext(case) => {

@@ -62,7 +62,10 @@ fn run_all(cx: &mut Context, args: &Args) -> Result<Status> {
         number => Ok(number),
     };
     let (mut most_items, mut most_lines, mut replaced) = (usize::MAX, usize::MAX, None);
-    match args.last_of(&[REPLACE, REPLACE_BRACES]).or(args.last_of(&[LINES, LINES_ONE, COUNT])) {
+    // The last of these wins, but `-n 1` is what `-I` does anyway.
+    let latest = args.last_of(&[REPLACE, REPLACE_BRACES, LINES, LINES_ONE, COUNT]);
+    let is_one = latest.is_some_and(|given| *given.opt == COUNT && given.value == Some(b"1"));
+    match args.last_of(&[REPLACE, REPLACE_BRACES]).filter(|_| is_one).or(latest) {
         Some(given) if *given.opt == COUNT => most_items = positive(&COUNT)?.unwrap_or(1),
         Some(given) if [LINES, LINES_ONE].contains(given.opt) => most_lines = positive(given.opt)?.unwrap_or(1),
         Some(given) => (replaced, most_items) = (Some(given.value.unwrap_or(b"{}")), 1),

@@ -40,6 +40,7 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
 }
 
 fn convert_file(cx: &mut Context, args: &Args, to_dos: bool, from: &[u8], to: &[u8]) -> Result<()> {
+    cx.fs.refresh(from)?;
     let (fs, mut input) = (cx.fs, cx.fs.open(from)?);
     let (metadata, mut out) = (fs.stat(from)?, fs.create(to, WriteMode::Replace)?);
     let note = if convert(args, to_dos, &mut input, &mut out)? {

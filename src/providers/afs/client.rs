@@ -96,7 +96,7 @@ impl Client {
             (None, Some(2)) => Error::new(Code::PermissionDenied, message()),
             (None, Some(3)) => Code::Exists.into(),
             (None, Some(6)) => {
-                Error::new(Code::PermissionDenied, "the server refused the token").hint("give the mount a token")
+                Error::new(Code::PermissionDenied, "the server refused the token").hint("check the mount's token")
             }
             (None, _) => Error::unavailable(message()),
         }

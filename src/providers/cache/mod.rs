@@ -175,8 +175,8 @@ impl Provider for Cache {
         self.source.get().ok()?.made_from(path)
     }
 
-    fn refresh(&self) -> Result<()> {
-        self.source.get()?.refresh().and_then(|()| self.shelf.forget(b"/"))
+    fn refresh(&self, path: &[u8]) -> Result<()> {
+        self.source.get()?.refresh(path).and_then(|()| self.shelf.forget(path))
     }
 
     /// One question to the source costs less than a fetch of each file, unless they are wanted for when it is down.

@@ -161,7 +161,7 @@ impl Provider for Chroma {
         ))
     }
 
-    fn refresh(&self) -> Result<()> {
+    fn refresh(&self, _path: &[u8]) -> Result<()> {
         self.0.files.expire()
     }
 

@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::error::{Error, Result};
 
@@ -34,7 +37,11 @@ pub fn page(body: &[u8], fields: &Fields) -> Result<(Vec<Item>, Option<String>)>
     }
     let json: Value = serde_json::from_slice(body).map_err(senseless)?;
     let is_json_feed = json["version"].as_str().is_some_and(|version| version.contains("jsonfeed.org"));
-    let items = if is_json_feed && fields.items.is_none() { syndicated(body)?.0 } else { listed(&json, fields)? };
+    let items = if is_json_feed && fields.items.is_none() {
+        syndicated(body)?.0
+    } else {
+        listed(&Exact::of(serde_json::from_slice(body).map_err(senseless)?)?, fields)?
+    };
     let is_link = |next: &&str| next.starts_with(['/', '?']) || next.starts_with("http");
     let next = ["/next_url", "/next", "/links/next"].iter().find_map(|key| json.pointer(key)?.as_str().filter(is_link));
     Ok((items, next.map(String::from)))
@@ -78,34 +85,67 @@ fn entry(entry: feed_rs::model::Entry) -> Item {
     }
 }
 
-fn field<'a>(json: &'a Value, path: &str) -> Option<&'a Value> {
-    path.split('.').try_fold(json, |json, key| json.get(key)).filter(|value| !value.is_null())
+/// JSON whose numbers keep their digits.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Exact<'a> {
+    Object(IndexMap<String, Exact<'a>>),
+    Array(Vec<Exact<'a>>),
+    Number(&'a RawValue),
+    Other(Value),
 }
 
-fn listed(json: &Value, fields: &Fields) -> Result<Vec<Item>> {
+impl<'a> Exact<'a> {
+    fn of(raw: &'a RawValue) -> Result<Exact<'a>> {
+        fn read<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Result<T> {
+            serde_json::from_str(raw.get()).map_err(senseless)
+        }
+        let member = |(key, raw)| Ok((key, Exact::of(raw)?));
+        Ok(match raw.get().as_bytes() {
+            [b'{', ..] => Exact::Object(read::<IndexMap<_, _>>(raw)?.into_iter().map(member).collect::<Result<_>>()?),
+            [b'[', ..] => Exact::Array(read::<Vec<_>>(raw)?.into_iter().map(Exact::of).collect::<Result<_>>()?),
+            [b'-' | b'0'..=b'9', ..] => Exact::Number(raw),
+            _ => Exact::Other(read(raw)?),
+        })
+    }
+
+    fn field(&self, path: &str) -> Option<&Exact<'a>> {
+        let found = path
+            .split('.')
+            .try_fold(self, |json, key| if let Exact::Object(members) = json { members.get(key) } else { None });
+        found.filter(|value| !matches!(value, Exact::Other(Value::Null)))
+    }
+
+    fn as_array(&self) -> Option<&[Exact<'a>]> {
+        if let Exact::Array(items) = self { Some(items) } else { None }
+    }
+}
+
+fn listed(json: &Exact, fields: &Fields) -> Result<Vec<Item>> {
     let only_list = || {
-        let mut lists = json.as_object()?.values().filter_map(Value::as_array);
+        let Exact::Object(members) = json else { return None };
+        let mut lists = members.values().filter_map(Exact::as_array);
         lists.next().filter(|_| lists.next().is_none())
     };
     let list = match &fields.items {
-        Some(path) => field(json, path).and_then(Value::as_array),
+        Some(path) => json.field(path).and_then(Exact::as_array),
         None => json.as_array().or_else(only_list),
     };
     let list = list.ok_or_else(|| {
         Error::invalid("cannot tell where the reply has its list").hint("set items, such as items = \"data.posts\"")
     })?;
-    let item = |element: &Value| {
-        let text = |path: &Option<String>| {
-            let value = field(element, path.as_deref()?)?;
-            Some(value.as_str().map_or_else(|| value.to_string(), String::from))
+    let item = |element: &Exact| {
+        let text = |path: &Option<String>| match element.field(path.as_deref()?)? {
+            Exact::Other(Value::String(text)) => Some(text.clone()),
+            value => serde_json::to_string(value).ok(),
         };
-        Item {
+        Ok(Item {
             identity: text(&fields.id).or_else(|| text(&fields.name)),
             stem: text(&fields.name).or_else(|| text(&fields.id)).map(|name| slug(&name)),
             extension: "json",
             time: None,
-            contents: Arc::new(format!("{element:#}\n").into_bytes()),
-        }
+            contents: Arc::new((serde_json::to_string_pretty(element).map_err(senseless)? + "\n").into_bytes()),
+        })
     };
-    Ok(list.iter().map(item).collect())
+    list.iter().map(item).collect()
 }

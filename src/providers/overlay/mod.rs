@@ -138,6 +138,10 @@ impl Provider for Overlay {
         self.lower.fingerprints()
     }
 
+    fn refresh(&self, path: &[u8]) -> Result<()> {
+        self.lower.refresh(path)
+    }
+
     fn is_typed(&self) -> bool {
         self.lower.is_typed()
     }

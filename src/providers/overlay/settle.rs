@@ -20,10 +20,17 @@ impl Changes for Overlay {
         &*self.lower
     }
 
+    fn check_base(&self, Pending { path, .. }: &Pending) -> Result<()> {
+        let (lower, base) = (&*self.lower, self.mark(path)?.and_then(|mark| mark.base));
+        let is_sound = State::is_at(base.as_ref(), lower, path)?
+            || State::is_at(State::of(&*self.upper, &upper_path(path), true)?.as_ref(), lower, path)?;
+        if is_sound { Ok(()) } else { Err(conflict()) }
+    }
+
     fn apply(&self, changes: &[Pending], report: &mut dyn FnMut(&Pending, Error) -> Result<()>) -> Result<()> {
         let source = self.lower.writable().ok_or_else(|| Error::new(Code::ReadOnly, "the source can't be written"))?;
         // A cached look at the source would miss what has changed there.
-        self.lower.refresh()?;
+        self.lower.refresh(b"/")?;
         // A folder is emptied before it goes, and made before it is filled.
         let (going, coming): (Vec<_>, Vec<_>) = changes.iter().partition(|change| change.after.is_none());
         let mut applied = Vec::new();

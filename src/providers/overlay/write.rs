@@ -169,6 +169,10 @@ impl Writable for Overlay {
     fn batch(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
         self.upper_writable()?.batch(work)
     }
+
+    fn alone(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        self.upper_writable()?.alone(work)
+    }
 }
 
 impl Links for Overlay {

@@ -126,6 +126,11 @@ impl Writable for Store {
         self.access.batch(work)?;
         self.maintain()
     }
+
+    /// A batch has the write lock from its first write on.
+    fn alone(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        self.batch(&mut || self.access.write(|_| Ok(())).and_then(|()| work()))
+    }
 }
 
 impl Links for Store {

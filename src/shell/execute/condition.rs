@@ -6,8 +6,9 @@ use crate::command::Status;
 use crate::error::Code;
 use crate::shell::variables::{REFERENCE, Value};
 use crate::shell::{Flow, Interpreter, Setting};
-use crate::syntax::{Condition, Name, PatternWord, Text};
+use crate::syntax::{Condition, Name, PatternWord, Text, Word, name_length, subscript_length};
 use crate::text::glob;
+use crate::text::quote;
 use crate::text::regex::{self, Regex, Syntax};
 use crate::vfs::{Access, Kind};
 
@@ -16,6 +17,10 @@ static BASH_REMATCH: Name = Name::constant("BASH_REMATCH");
 /// A decimal number as builtins read one, with white space allowed around it.
 pub fn integer(text: &[u8]) -> Option<i64> {
     text.trim_ascii().to_str().ok()?.parse().ok()
+}
+
+fn compares_numbers(operator: &[u8]) -> bool {
+    matches!(operator, b"-eq" | b"-ne" | b"-lt" | b"-le" | b"-gt" | b"-ge")
 }
 
 impl Interpreter {
@@ -43,13 +48,31 @@ impl Interpreter {
             Condition::Unary(letter, word) => {
                 let operand = self.expand_string(word)?;
                 self.trace_test(sign, &[&[b'-', *letter], &operand])?;
+                let operand = if *letter == b'v' { self.with_key_quoted(word, operand) } else { operand };
                 Ok((!self.unary_test(*letter, &operand)?).into())
             }
-            Condition::Binary(left, operator, right) => {
-                let left = self.expand_string(left)?;
+            Condition::Binary(word, operator, right) => {
+                let left = self.expand_string(word)?;
+                let left = if compares_numbers(operator) { self.with_key_quoted(word, left) } else { left };
                 self.binary_condition(sign, &left, operator, right)
             }
             _ => self.condition(condition),
+        }
+    }
+
+    /// Given the expansion of a word such as `map[$key]`, which is about to be read as a reference, keeps the key from
+    /// being expanded again.
+    fn with_key_quoted(&self, word: &Word, expanded: Text) -> Text {
+        let source = word.source.strip_prefix(b"\"").and_then(|it| it.strip_suffix(b"\"")).unwrap_or(&word.source);
+        let (name, subscript) = source.split_at(name_length(source));
+        let is_element =
+            !name.is_empty() && !subscript.is_empty() && subscript_length(subscript) == Some(subscript.len());
+        let is_map = || self.variables.get(&self.holder(&Name::new(name))).is_some_and(|it| it.value.is_associative());
+        match expanded.get(name.len()..) {
+            Some([b'[', key @ .., b']']) if is_element && is_map() => {
+                [name, b"[", &quote::single(key), b"]"].concat().into()
+            }
+            _ => expanded,
         }
     }
 
@@ -67,7 +90,9 @@ impl Interpreter {
             };
             return Ok((matched == (operator == b"!=")).into());
         }
-        let right = if operator == b"=~" { self.expand_regex(&right.word)? } else { self.expand_string(&right.word)? };
+        let word = &right.word;
+        let right = if operator == b"=~" { self.expand_regex(word)? } else { self.expand_string(word)? };
+        let right = if compares_numbers(operator) { self.with_key_quoted(word, right) } else { right };
         self.trace_test(sign, &[left, operator, &right])?;
         if operator == b"=~" {
             return self.match_regex(left, &right);

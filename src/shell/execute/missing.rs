@@ -37,6 +37,9 @@ impl Interpreter {
 
     pub(in crate::shell) fn advice(&self, name: &[u8]) -> String {
         let name = name.to_str_lossy();
+        if name.ends_with('\r') || name.starts_with('\u{feff}') {
+            return "the script has CRLF line ends or a byte-order mark; dos2unix removes them".into();
+        }
         if self.system.commands().get(name.as_bytes()).is_some() {
             return format!("{name} is in /usr/bin, which PATH does not list");
         }

@@ -133,6 +133,11 @@ impl Interpreter {
                 return self.report(error.about(file)).map(|_| status);
             }
         };
+        if first_line.starts_with("\u{feff}#!".as_bytes()) {
+            return self
+                .report(Error::invalid("cannot execute").about(file).hint(self.advice(&first_line)))
+                .map(|_| 126);
+        }
         let line =
             first_line.strip_prefix(b"#!").unwrap_or(b"/bin/bash").trim_with(|blank| blank == ' ' || blank == '\t');
         let (interpreter, argument) = line.split_at(line.find_byteset(" \t").unwrap_or(line.len()));

@@ -152,6 +152,7 @@ impl Job<'_, '_> {
                 .say(cx, format!("No file to patch.  Skipping patch.\n{} ignored", hunk_count(all, all)))
                 .map(|()| false);
         };
+        self.fs.refresh(&source)?;
         let old = if_found(self.fs.read(&source))?.unwrap_or_default();
         if patch.absent[0] && !old.is_empty() {
             self.say(

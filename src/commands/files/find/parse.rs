@@ -417,7 +417,7 @@ fn emacs_to_basic(mut text: &[u8]) -> Vec<u8> {
     loop {
         let (kept, used): (&[u8], _) = match text {
             [] => return basic,
-            [b'\\', b'+' | b'?', ..] => (&text[1..2], 2),
+            [b'\\', b'+' | b'?' | b'{' | b'}', ..] => (&text[1..2], 2),
             [b'\\', _, ..] => (&text[..2], 2),
             [b'+', ..] => (b"\\+", 1),
             [b'?', ..] => (b"\\?", 1),

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use bstr::ByteSlice;
+
 use super::{Builtin, Call, compute, generate};
 use crate::commands::jq::eval::{Machine, Operator, Outcome, Sink, Stop, error, type_error};
 use crate::commands::jq::value::{Array, Object, Str, Value, char_count};
@@ -53,11 +55,13 @@ impl<'a> Search<'a> {
         let text = input.as_string().ok_or_else(|| type_error(input, "cannot be matched, as it is not a string"))?;
         let string = |value: &Value| value.as_string().cloned().ok_or_else(|| type_error(value, "is not a string"));
         let flags = arguments.get(1).filter(|flags| !flags.is_null()).map_or(Ok("".into()), string)?;
-        if flags.iter().any(|flag| !b"gixnspl".contains(flag)) {
+        if flags.iter().any(|flag| !b"gixnsplm".contains(flag)) {
             return Err(error(format!("{flags} is not a valid modifier string")));
         }
-        let options =
-            Options { dot_all: flags.contains(&b'p'), ..Options::new(Syntax::Perl).ignore_case(flags.contains(&b'i')) };
+        let options = Options {
+            dot_all: flags.find_byteset(b"pm").is_some(),
+            ..Options::new(Syntax::Perl).ignore_case(flags.contains(&b'i'))
+        };
         let mut pattern = string(&arguments[0])?;
         if flags.contains(&b'x') {
             pattern = Str::from_buffer([b"(?x)", &pattern[..]].concat());

@@ -107,6 +107,7 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     let format = Format::from_option(args, &OUTPUT)?.or(usual).unwrap_or(Format::Json);
     if args.has(&IN_PLACE) {
         printer.style.palette = None;
+        request.files.iter().try_for_each(|file| cx.fs.refresh(file))?;
         return edit_files(cx, args, &request, &printer);
     }
     let mut inputs = Inputs::new(&[], Decoder::Lines);

@@ -131,7 +131,10 @@ pub fn list(files: &Fs, top: &[u8], mut params: Params) -> Result<Value> {
         VecDeque::from_iter((files.stat(top)?.is_folder() && max_depth > 0).then(|| (BString::from(top), 1)));
     let (mut entries, mut total) = (Vec::new(), 0);
     while let Some((folder, depth)) = folders.pop_front() {
-        let children = files.list_described(&folder)?.into_iter().filter(|child| child.name != SIDECARS);
+        let children = files
+            .list_described(&folder)?
+            .into_iter()
+            .filter(|child| child.name != SIDECARS || child.kind != Kind::Folder);
         for child in children.take(options.max_children.unwrap_or(usize::MAX)) {
             let path = path::join(&folder, &child.name);
             if child.kind == Kind::Folder && depth < max_depth {

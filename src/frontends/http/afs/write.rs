@@ -14,7 +14,7 @@ use crate::frontends::http::openfs::write_with_folders;
 use crate::stream::{Limit, check, lock};
 use crate::vfs::{Fs, Kind, WriteMode, path};
 
-/// Held from the read to the write of an edit, so that two at once do not lose one.
+/// Held from the read to the write of metadata, so that two at once do not lose one.
 static EDITING: Mutex<()> = Mutex::new(());
 
 #[derive(Deserialize)]
@@ -22,6 +22,8 @@ struct Payload {
     content: Option<Value>,
     meta: Option<Map<String, Value>>,
     patches: Option<Vec<Patch>>,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
 }
 
 #[derive(Deserialize)]
@@ -60,7 +62,15 @@ struct Options {
 }
 
 pub fn write(files: &Fs, path: &[u8], mut params: Params) -> Result<Value> {
-    let Payload { mut content, meta, patches } = params.required("content")?;
+    let Payload { mut content, meta, patches, rest } = params.required("content")?;
+    if params.0.contains_key("mode") || rest.contains_key("mode") {
+        return Err(Error::invalid("mode belongs in options"));
+    }
+    if let (Some(key), None, None, None) = (rest.keys().next(), &content, &meta, &patches) {
+        return Err(
+            Error::invalid(format!("there is nothing to write in '{key}'")).hint("send content, meta or patches")
+        );
+    }
     let (mode, mut meta) = (params.optional::<Options>("options")?.mode.unwrap_or_default(), meta.unwrap_or_default());
     if entry::is_page(files, path) && !meta.is_empty() {
         content = Some(json!({"content": content, "meta": std::mem::take(&mut meta)}));
@@ -75,7 +85,7 @@ pub fn write(files: &Fs, path: &[u8], mut params: Params) -> Result<Value> {
         other => other.map(|value| format!("{value:#}").into_bytes()),
     };
     match (mode, patches, bytes) {
-        (Mode::Patch, Some(patches), None) => edit(files, path, |old| patches.iter().try_fold(old?, apply))?,
+        (Mode::Patch, Some(patches), None) => files.edit(path, |old| patches.iter().try_fold(old?, apply))?,
         (Mode::Patch, ..) | (_, Some(_), _) => {
             return Err(Error::invalid("patches go with mode patch, and with no content"));
         }
@@ -101,7 +111,7 @@ fn store(files: &Fs, path: &[u8], mode: Mode, bytes: &[u8]) -> Result<()> {
         Mode::Append => WriteMode::Append,
         Mode::Create => WriteMode::Exclusive,
         Mode::Prepend => {
-            return edit(files, path, |old| match old {
+            return files.edit(path, |old| match old {
                 Err(error) if error.code() == Code::NotFound => Ok(bytes.to_vec()),
                 old => Ok([bytes, &old?].concat()),
             });
@@ -110,11 +120,6 @@ fn store(files: &Fs, path: &[u8], mode: Mode, bytes: &[u8]) -> Result<()> {
     };
     let mut out = files.create(path, how)?;
     out.write(bytes).and_then(|()| out.close()).map_err(|error| error.about(path))
-}
-
-fn edit(files: &Fs, path: &[u8], change: impl FnOnce(Result<Vec<u8>>) -> Result<Vec<u8>>) -> Result<()> {
-    let _editing = lock(&EDITING)?;
-    files.write(path, &change(files.read(path))?)
 }
 
 fn apply(mut text: Vec<u8>, Patch { op, target, content }: &Patch) -> Result<Vec<u8>> {
