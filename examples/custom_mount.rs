@@ -46,7 +46,9 @@ fn main() -> Result<()> {
     // In your own project this line belongs in a test.
     assert_eq!(grasp::vfs::conformance::check_reading(&Table)?, 81);
 
-    let namespace = Namespace::builder().mount_custom(Mount::new("/times", Arc::new(Table))).build()?;
+    let namespace = Namespace::builder()
+        .mount_custom(Mount::new("/times", Arc::new(Table)).with_description("Times tables"))
+        .build()?;
     let reply = namespace.session().call("grep -rlx 42 /times");
     assert_eq!(reply.stdout, "/times/6/7\n/times/7/6\n");
     print!("{}", reply.stdout);

@@ -5,6 +5,7 @@ mod context;
 mod help;
 mod option;
 mod registry;
+pub(crate) mod signal;
 mod system;
 mod terminal;
 

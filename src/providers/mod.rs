@@ -76,3 +76,9 @@ pub(crate) fn random_id(bytes: usize) -> crate::Result<String> {
     getrandom::fill(&mut random).map_err(crate::Error::unavailable)?;
     Ok(data_encoding::HEXLOWER.encode(&random))
 }
+
+/// A variable of the host, unless it is empty.
+#[cfg(feature = "net")]
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}

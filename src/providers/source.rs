@@ -78,6 +78,8 @@ pub struct Source<'a> {
     pub limits: &'a Limits,
     /// Which of its actions may run, for a source that has another way to the same effect.
     pub policy: &'a Policy,
+    /// Whether the mount has rules, which a source must not let one write get around.
+    pub has_rules: bool,
     /// The mount's other settings.
     pub options: &'a mut Options,
 }

@@ -86,11 +86,19 @@ impl<'de> Deserialize<'de> for Call {
         struct Fields {
             command: String,
             stdin: Option<String>,
-            timeout_ms: Option<std::num::NonZeroU64>,
-            max_output: Option<usize>,
+            timeout_ms: Option<f64>,
+            max_output: Option<f64>,
         }
         let Fields { command, stdin, timeout_ms, max_output } = Fields::deserialize(deserializer)?;
-        let timeout = timeout_ms.map(|millis| Duration::from_millis(millis.get()));
+        // To JSON, 1000.0 is a whole number too.
+        let whole = |name: &str, number: Option<f64>, least: f64| match number {
+            Some(number) if number < least || number.fract() != 0.0 => {
+                Err(serde::de::Error::custom(format!("{name} must be a whole number, {least} or more")))
+            }
+            _ => Ok(number.map(|number| number as u64)),
+        };
+        let timeout = whole("timeout_ms", timeout_ms, 1.0)?.map(Duration::from_millis);
+        let max_output = whole("max_output", max_output, 0.0)?.map(|bytes| bytes as usize);
         Ok(Call { stdin: stdin.map(String::into_bytes), timeout, max_output, ..Call::new(command) })
     }
 }

@@ -10,6 +10,7 @@ use super::call::{Channel, Listener};
 use super::system_mounts;
 use crate::error::{Code, Result};
 use crate::stream::{Descriptors, Fd, FdKind, Limits, Sink, Task};
+use crate::text::boundary;
 use crate::vfs::{Fs, Tree, WriteMode};
 
 /// A mount of its own, so that long output never takes the room of a script's files.
@@ -151,12 +152,6 @@ impl Collector {
         ];
         Collected { text: text.concat().into(), truncated: true, file }
     }
-}
-
-/// The nearest index at or before `index` that is not inside a UTF-8 character.
-fn boundary(text: &[u8], index: usize) -> usize {
-    let index = index.min(text.len());
-    (index.saturating_sub(3)..=index).rfind(|&at| text.get(at).is_none_or(|byte| byte & 0xc0 != 0x80)).unwrap_or(index)
 }
 
 impl State {

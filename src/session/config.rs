@@ -11,6 +11,8 @@ use super::MountSpec;
 use super::spec::unknown_key;
 use crate::error::{Error, Result};
 use crate::providers::Options;
+use crate::text::saved::Form;
+use crate::vfs::path;
 
 /// The settings of every mount, each with what it does.
 pub const SETTINGS: &[(&str, &str)] = &[
@@ -38,7 +40,7 @@ struct File {
 
 /// The mounts in a configuration file.
 pub fn load(file: &Path) -> Result<Vec<MountSpec>> {
-    let text = read(file)?;
+    let (text, _) = read(file)?;
     let origin = |span: Range<usize>| format!("{}:{}", file.display(), text[..span.start].matches('\n').count() + 1);
     let bad =
         |error: toml::de::Error| Error::invalid(error.message().to_owned()).about(origin(error.span().unwrap_or(0..0)));
@@ -50,9 +52,7 @@ pub fn load(file: &Path) -> Result<Vec<MountSpec>> {
     let mut specs: Vec<MountSpec> = Vec::new();
     for table in parsed.mount {
         let spec = mount(table, file, &origin)?;
-        if let Some(earlier) =
-            specs.iter().find(|earlier| earlier.path.trim_end_matches('/') == spec.path.trim_end_matches('/'))
-        {
+        if let Some(earlier) = specs.iter().find(|earlier| is_same_path(&earlier.path, &spec.path)) {
             let error = Error::invalid(format!("{} is already mounted at {}", spec.path, earlier.origin));
             return Err(error.about(spec.origin).hint("remove one, or change its path"));
         }
@@ -61,16 +61,15 @@ pub fn load(file: &Path) -> Result<Vec<MountSpec>> {
     Ok(specs)
 }
 
-/// The text of a file, in whatever encoding its byte order mark names.
-pub(crate) fn read(file: &Path) -> Result<String> {
-    let bytes = std::fs::read(file).map_err(|error| Error::from(error).about(file.display().to_string()))?;
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        (text, _, true) => {
-            let line = text.split('\u{fffd}').next().unwrap_or_default().matches('\n').count() + 1;
-            Err(Error::invalid("not UTF-8").about(format!("{}:{line}", file.display())).hint("save the file as UTF-8"))
-        }
-    }
+/// The text of a file, and how it was saved.
+pub(crate) fn read(file: &Path) -> Result<(String, Form)> {
+    let read = std::fs::read(file).map_err(Error::from).and_then(|bytes| Form::read(&bytes));
+    read.map_err(|error| error.about(file.display().to_string()))
+}
+
+/// Whether two mounts are at one path, however each is written.
+pub fn is_same_path(one: &str, other: &str) -> bool {
+    path::clean(b"/", one.as_bytes()) == path::clean(b"/", other.as_bytes())
 }
 
 fn mount(table: Spanned<Table>, file: &Path, origin: &dyn Fn(Range<usize>) -> String) -> Result<MountSpec> {

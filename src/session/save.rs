@@ -8,7 +8,7 @@ use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
 use super::config;
 use super::spec::{kind_of, names_a_file, redact};
 use crate::error::{Error, Result};
-use crate::providers::host::private;
+use crate::providers::host::{draft, private};
 use crate::providers::host_path;
 
 /// Settings that can hold no secret.
@@ -24,7 +24,7 @@ pub struct Saved<'a> {
 /// Adds `mount`, in place of any at the same path. `first` goes before it in a file that has no mounts yet.
 pub fn save(file: &Path, mount: &Saved, first: Option<&Saved>) -> Result<()> {
     let about = |error: Error| if error.has_subject() { error } else { error.about(file.display().to_string()) };
-    let old = if file.exists() { config::read(file)? } else { String::new() };
+    let (old, form) = if file.exists() { config::read(file)? } else { Default::default() };
     let mut document: DocumentMut =
         old.parse().map_err(|error: toml_edit::TomlError| about(Error::invalid(error.message().to_owned())))?;
     let list = document.entry("mount").or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
@@ -33,27 +33,27 @@ pub fn save(file: &Path, mount: &Saved, first: Option<&Saved>) -> Result<()> {
         .ok_or_else(|| about(Error::invalid("'mount' is not a list of [[mount]] tables")))?;
     for mount in first.filter(|_| list.is_empty()).into_iter().chain([mount]) {
         let mut table = table(mount)?;
-        let same_path = |old: &&mut Table| old.get("path").and_then(Item::as_str) == Some(mount.path);
+        let text = |table: &Table, key| table.get(key).and_then(Item::as_str).map(str::to_owned);
+        let same_path = |old: &&mut Table| {
+            text(old, "path").zip(text(&table, "path")).is_some_and(|(old, new)| config::is_same_path(&old, &new))
+        };
         if let Some(old) = list.iter_mut().find(same_path) {
-            // Its rules and comments still hold.
-            old.remove("mode");
+            // Its rules and comments still hold. Another source must not get its credentials or its cached files.
+            let is_same_source = text(old, "source") == text(&table, "source");
+            let is_general = |key: &str| key != "cache_file" && config::SETTINGS.iter().any(|(name, _)| *name == key);
+            old.retain(|key, _| key != "mode" && (is_same_source || is_general(key)));
             old.extend(std::mem::take(&mut table));
         }
         if !table.is_empty() {
             list.push(table);
         }
     }
-    let text = if old.contains("\r\n") {
-        document.to_string().replace("\r\n", "\n").replace('\n', "\r\n")
-    } else {
-        document.to_string()
-    };
-    replace(file, &text).map_err(about)
+    replace(file, &form.write(&document.to_string())).map_err(about)
 }
 
 fn table(mount: &Saved) -> Result<Table> {
     let mut table = Table::new();
-    table["path"] = value(mount.path);
+    table["path"] = value(literal(mount.path));
     table["source"] = value(portable_source(mount.source)?);
     for &(key, text) in &mount.settings {
         if !PLAIN_KEYS.contains(&key) || text.contains("://") {
@@ -61,7 +61,8 @@ fn table(mount: &Saved) -> Result<Table> {
         }
         table[key] = match text.strip_prefix("cow=").filter(|overlay| key == "mode" && *overlay != "memfs") {
             Some(overlay) => value(format!("cow={}", absolute(overlay)?)),
-            None => value(text),
+            None if key == "description" => value(text),
+            None => value(literal(text)),
         };
     }
     Ok(table)
@@ -78,7 +79,7 @@ fn portable_source(source: &str) -> Result<String> {
         return if suspect && redact(source) != source {
             Err(secret_error("this command"))
         } else {
-            Ok(source.to_owned())
+            Ok(literal(source))
         };
     };
     match after.rsplit_once('@').map(|(user, place)| (user.split_once(':'), place)) {
@@ -92,7 +93,7 @@ fn portable_source(source: &str) -> Result<String> {
             Ok(format!("{scheme}://{user}:${{MYSQL_PWD}}@{place}"))
         }
         Some((password, _)) if password.is_some() || scheme.contains("http") => Err(secret_error("a URL's user")),
-        _ => Ok(source.to_owned()),
+        _ => Ok(literal(source)),
     }
 }
 
@@ -108,15 +109,16 @@ fn secret_error(what: &str) -> Error {
 fn absolute(path: &str) -> Result<String> {
     let text =
         if path.starts_with('~') { path.to_owned() } else { host_path(path, Path::new("."))?.display().to_string() };
-    Ok(text.replace("${", "$${"))
+    Ok(literal(&text))
 }
 
-fn replace(file: &Path, text: &str) -> Result<()> {
+/// `text` as it must be written to name no variable.
+fn literal(text: &str) -> String {
+    text.replace("${", "$${")
+}
+
+fn replace(file: &Path, bytes: &[u8]) -> Result<()> {
     let file = file.canonicalize().or_else(|_| std::path::absolute(file))?;
-    let folder = file.parent().unwrap_or(&file);
-    private::make_folder(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(text.as_bytes())?;
-    draft.as_file().sync_all()?;
-    Ok(draft.persist(&file).map(drop).map_err(|failure| failure.error)?)
+    private::make_folder(file.parent().unwrap_or(&file))?;
+    draft::replace(&file, |new| Ok(new.write_all(bytes)?))
 }

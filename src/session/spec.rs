@@ -115,6 +115,7 @@ impl MountSpec {
             base: &self.base,
             limits,
             policy: &policy,
+            has_rules: rules.is_some(),
             options,
         })?;
         let keeps_history = upper.is_some() || kind.keeps_history;

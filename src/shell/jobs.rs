@@ -8,10 +8,10 @@ use parking_lot::{Condvar, Mutex};
 
 use super::flow::Flow;
 use super::process::bit;
-use super::traps::{CONT, INT, KILL, QUIT};
 use super::variables::not_identifier;
 use super::{Interpreter, Setting};
 use crate::command::Status;
+use crate::command::signal::{CONT, INT, KILL, QUIT};
 use crate::error::{Code, Result};
 use crate::stream::{self, Descriptors, Fd, Limit, POLL, contain_panic};
 use crate::syntax::{Command, Kind, List, Name, Statement, Text, is_name};

@@ -8,19 +8,14 @@ use parking_lot::Mutex;
 
 use super::flow::{Flow, Stop};
 use super::jobs::wait_until;
-use super::traps::{CHLD, CONT, KILL, STOP};
 use super::{Interpreter, Setting};
 use crate::command::Status;
+use crate::command::signal::{CHLD, CONT, HARMLESS, KILL, STOP, STOPPING};
 use crate::error::{Code, Result};
 use crate::stream::{self, Cancel, Handle, Limit, Task};
 
 /// Ids are unique in the program, so that sessions that share a mount can both use `$$` in a file's name.
 static NEXT_ID: AtomicU32 = AtomicU32::new(0);
-
-/// STOP, and the three signals from a terminal that do the same.
-const STOPPING: [u8; 4] = [STOP, 20, 21, 22];
-/// With URG and WINCH, the signals that do nothing unless they are trapped.
-const HARMLESS: [u8; 4] = [CHLD, CONT, 23, 28];
 
 /// The set that holds only `signal`.
 pub const fn bit(signal: u8) -> u64 {

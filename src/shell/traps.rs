@@ -1,54 +1,18 @@
-//! Signals by name, and the commands that `trap` attaches to them.
+//! The commands that `trap` attaches to signals and other conditions.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use bstr::ByteSlice;
-
 use super::Interpreter;
 use super::flow::{Flow, Stop};
 use super::process::{Process, bit};
 use crate::command::Status;
+use crate::command::signal::{CHLD, DEBUG, ERR, EXIT, LAST_SIGNAL, PIPE, RETURN, STOP};
 use crate::syntax::{Parser, Text};
 
-pub const EXIT: u8 = 0;
-pub const INT: u8 = 2;
-pub const QUIT: u8 = 3;
-pub const KILL: u8 = 9;
-const PIPE: u8 = 13;
-pub const CHLD: u8 = 17;
-pub const CONT: u8 = 18;
-pub const STOP: u8 = 19;
-pub const LAST_SIGNAL: u8 = 64;
-pub const DEBUG: u8 = 65;
-pub const ERR: u8 = 66;
-pub const RETURN: u8 = 67;
 /// Counts as active once a function has put a trap aside, which may ask for `BASH_COMMAND` when it is back.
 const ASIDE: u8 = 68;
-
-const NAMES: &str = "EXIT HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP \
-                     TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
-
-/// The name of a signal or other condition, without `SIG`.
-pub fn signal_name(number: u8) -> Option<String> {
-    Some(match number {
-        34 => "RTMIN".into(),
-        35..=49 => format!("RTMIN+{}", number - 34),
-        50..=63 => format!("RTMAX-{}", 64 - number),
-        64.. => ["RTMAX", "DEBUG", "ERR", "RETURN"].get(usize::from(number - 64))?.to_string(),
-        _ => NAMES.split(' ').nth(number.into())?.into(),
-    })
-}
-
-pub fn signal_number(text: &[u8]) -> Option<u8> {
-    let name = text.to_str().ok()?.to_ascii_uppercase();
-    let by_name = || {
-        (EXIT..=RETURN)
-            .find(|&number| signal_name(number).as_deref() == Some(name.strip_prefix("SIG").unwrap_or(&name)))
-    };
-    name.parse().ok().filter(|number| *number <= LAST_SIGNAL).or_else(by_name)
-}
 
 #[derive(Clone, Default)]
 pub struct Traps {

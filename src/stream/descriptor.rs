@@ -125,11 +125,6 @@ impl Fd {
         self.0.reading.is_some()
     }
 
-    /// Whether it can be written.
-    pub fn is_writable(&self) -> bool {
-        self.0.sink.is_some()
-    }
-
     /// A buffered reader.
     pub fn input(&self) -> Input {
         Input::new(self.clone())

@@ -29,3 +29,10 @@ pub use task::{Fault, Task, Turn, check, contain_panic, lock, sleep};
 /// How much is read, buffered or handed over at a time: large enough to hide a system call, small enough to
 /// stay in a core's cache.
 pub const CHUNK: usize = 128 * 1024;
+
+/// Runs one level of a recursion that is `depth` deep, on a new stack if this one is nearly used up.
+#[inline]
+pub fn with_stack<T>(depth: usize, work: impl FnOnce() -> T) -> T {
+    // Finding the main thread's bounds costs more than most scripts do, so shallow calls skip it.
+    if depth < 16 { work() } else { stacker::maybe_grow(256 << 10, 4 << 20, work) }
+}

@@ -20,18 +20,14 @@ mod word;
 pub use brace::Sequence;
 pub use command::subscript_length;
 pub use condition::{is_binary_test, is_unary_test};
-pub use name::{Name, NameMap, is_name, name_length};
+pub use name::{Name, NameMap};
 pub use parser::{Aliases, KEYWORDS, Parser, SyntaxError, is_complete};
 pub use string::Text;
 pub use tree::*;
 pub use word::mark_tildes;
 
-/// Runs one level of a recursion that is `depth` deep, on a new stack if this one is nearly used up.
-#[inline]
-pub fn with_stack<T>(depth: usize, work: impl FnOnce() -> T) -> T {
-    // Finding the main thread's bounds costs more than most scripts do, so shallow calls skip it.
-    if depth < 16 { work() } else { stacker::maybe_grow(256 << 10, 4 << 20, work) }
-}
+pub use crate::stream::with_stack;
+pub use crate::text::name::{is_name, name_length};
 
 #[cfg(test)]
 mod tests {

@@ -1,9 +1,10 @@
 //! Time zones, `strftime` and GNU's date phrases, shared by every command that shows or takes a time.
 
 use bstr::ByteSlice;
+use jiff::civil::{Date, DateTime};
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::tz::TimeZone;
-use jiff::{Timestamp, ZonedDateTime};
+use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
 use crate::error::{Error, Result};
 
@@ -21,6 +22,14 @@ pub fn zone(tz: Option<&[u8]>) -> TimeZone {
     }
     let with_usual_summer = |_| TimeZone::posix(&format!("{name},M3.2.0,M11.1.0"));
     TimeZone::posix(name).or_else(|_| TimeZone::get(name)).or_else(with_usual_summer).unwrap_or(TimeZone::UTC)
+}
+
+/// The time with these fields, from the year to the second. As in C, one that is out of its range carries over.
+pub fn carried([year, month, day, hour, minute, second]: [i64; 6]) -> Option<DateTime> {
+    let months = year * 12 + month - 1;
+    let first = Date::new(months.div_euclid(12).try_into().ok()?, months.rem_euclid(12) as i8 + 1, 1).ok()?;
+    let offset = SignedDuration::from_secs((((day - 1) * 24 + hour) * 60 + minute) * 60 + second);
+    first.at(0, 0, 0, 0).checked_add(offset).ok()
 }
 
 /// Appends `time` in a `strftime` format, with GNU's flags and `%N`.

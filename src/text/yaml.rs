@@ -4,9 +4,11 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::LazyLock;
 
 use foldhash::HashMap;
 use indexmap::IndexMap;
+use regex::Regex;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
 use crate::error::{Error, Result};
@@ -123,6 +125,34 @@ fn mapping(items: Vec<Node>) -> Option<Node> {
     Some(Node::Map(merged.into()))
 }
 
+/// Whether a word is a boolean, a number or a time in YAML 1.1, though it is text in 1.2.
+pub fn has_old_meaning(text: &str) -> bool {
+    static OLD_NUMBER_OR_TIME: LazyLock<Regex> = LazyLock::new(|| {
+        let number = r"[-+]?(0b[01_]+|0x[[:xdigit:]_]+|([0-9][0-9_:]*\.?|\.[0-9_])[0-9_]*([eE][-+][0-9]+)?)$";
+        Regex::new(&format!(r"^({number}|[0-9]{{4}}(-[0-9]{{1,2}}){{2}}($|[Tt ] *[0-9]))"))
+            .expect("the pattern is valid")
+    });
+    let is_old_word = ["yes", "no", "on", "off"].iter().any(|word| text.eq_ignore_ascii_case(word));
+    matches!(resolve(text), Scalar::Text(_))
+        && (is_old_word || text.starts_with(|c| "+.0123456789".contains(c)) && OLD_NUMBER_OR_TIME.is_match(text))
+}
+
+/// Whether a text can be written under `|` or `|-`.
+pub fn fits_block(text: &str) -> bool {
+    let is_spaced = text.is_empty() || text.starts_with([' ', '\n']) || text.ends_with("\n\n");
+    !is_spaced && !text.contains(|c: char| c.is_control() && c != '\n')
+}
+
+/// Whether a text reads back the same without quotes outside `[…]` and `{…}`, in YAML 1.1 as well as 1.2.
+pub fn is_plain(text: &str) -> bool {
+    let is_marked = text.starts_with(|c| "-?:,[]{}#&*!|>'\"%@` ".contains(c))
+        || text.starts_with("...")
+        || text.ends_with([' ', ':']);
+    let is_cut = text.contains(": ") || text.contains(" #") || text.contains(char::is_control);
+    matches!(resolve(text), Scalar::Text(_))
+        && !(has_old_meaning(text) || matches!(text, "<<" | "=") || is_marked || is_cut)
+}
+
 /// What a scalar without quotes means.
 pub fn resolve(word: &str) -> Scalar {
     let in_radix = |prefix, radix| u64::from_str_radix(word.strip_prefix(prefix)?, radix).ok();
@@ -130,7 +160,8 @@ pub fn resolve(word: &str) -> Scalar {
         "" | "~" | "null" | "Null" | "NULL" => Scalar::Null,
         "true" | "True" | "TRUE" => Scalar::Bool(true),
         "false" | "False" | "FALSE" => Scalar::Bool(false),
-        ".inf" | "+.inf" | "-.inf" | ".Inf" | ".INF" | ".nan" | ".NaN" | ".NAN" => {
+        ".nan" | ".NaN" | ".NAN" => Scalar::Number("nan".to_owned()),
+        _ if matches!(word.strip_prefix(['+', '-']).unwrap_or(word), ".inf" | ".Inf" | ".INF") => {
             Scalar::Number(word.replace('.', "").to_lowercase())
         }
         _ if word.contains(|c: char| c.is_ascii_digit()) && word.parse::<f64>().is_ok() => {

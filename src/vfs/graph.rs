@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bstr::BString;
 
 use super::search::text_of;
-use super::{Fs, Kind, Mount, path};
+use super::{Fs, Kind, Mount, Provider, path};
 use crate::error::Result;
 use crate::text::links;
 
@@ -47,6 +47,11 @@ impl Edge {
         if direction == Direction::Out { &self.target } else { &self.source }
     }
 
+    /// Whether it has a type that links and imports make.
+    pub fn is_mention(&self) -> bool {
+        self.kind == links::LINKS || self.kind == links::IMPORTS
+    }
+
     /// The edges that the text of the file at `source` would make, if their targets exist.
     pub fn mentioned(source: &[u8], text: &[u8]) -> Vec<Edge> {
         let (kind, targets) = links::mentions(source, text);
@@ -68,13 +73,19 @@ pub struct Edges {
     mount: Arc<Mount>,
     /// For a mount that keeps none, what its files mention, by the source and by the target.
     scanned: Option<[foldhash::HashMap<BString, Vec<Edge>>; 2]>,
+    /// The paths in it where other mounts are.
+    covered: Vec<BString>,
 }
 
 impl Fs {
     /// The edges of `mount`. One that keeps none is scanned for links and imports.
     pub fn edges(&self, mount: &Arc<Mount>) -> Result<Edges> {
+        let inner = |other: &Arc<Mount>| {
+            path::within(other.path(), mount.path()).filter(|inner| *inner != b"/").map(BString::from)
+        };
+        let covered = self.tree().mounts().iter().filter_map(inner).collect();
         if mount.provider()?.graph().is_some() {
-            return Ok(Edges { mount: mount.clone(), scanned: None });
+            return Ok(Edges { mount: mount.clone(), scanned: None, covered });
         }
         let (mut present, mut mentioned) = (foldhash::HashSet::default(), Vec::new());
         let mut walk = self.walk(mount.path());
@@ -97,20 +108,27 @@ impl Fs {
             by_end[Direction::Out as usize].entry(edge.source.clone()).or_default().push(edge.clone());
             by_end[Direction::In as usize].entry(edge.target.clone()).or_default().push(edge);
         }
-        Ok(Edges { mount: mount.clone(), scanned: Some(by_end) })
+        Ok(Edges { mount: mount.clone(), scanned: Some(by_end), covered })
     }
 }
 
 impl Edges {
     /// The edges that leave or reach these paths, in order.
     pub fn of(&self, paths: &[BString], direction: Direction) -> Result<Vec<Edge>> {
-        let mut edges = match (&self.scanned, self.mount.provider()?.graph()) {
-            (Some(by_end), _) => {
-                paths.iter().filter_map(|path| by_end[direction as usize].get(path)).flatten().cloned().collect()
-            }
-            (None, graph) => graph.map_or_else(|| Ok(Vec::new()), |graph| graph.edges(paths, direction))?,
+        let provider = self.mount.provider()?;
+        let kept_by = |keeper: &dyn Provider| {
+            keeper.graph().map_or_else(|| Ok(Vec::new()), |graph| graph.edges(paths, direction))
         };
-        edges.retain(|edge| self.mount.visible(edge.far_end(direction)).is_ok());
+        let mut edges = kept_by(provider.changes().map_or(provider, |overlay| overlay.source()))?;
+        if let Some(by_end) = &self.scanned {
+            // Under an overlay the source's own edges hold as long as their files do.
+            edges.retain(|edge| !edge.is_mention() && provider.stat(edge.far_end(direction)).is_ok());
+            edges.extend(paths.iter().filter_map(|path| by_end[direction as usize].get(path)).flatten().cloned());
+        }
+        edges.retain(|edge| {
+            let far = edge.far_end(direction);
+            self.mount.visible(far).is_ok() && !self.covered.iter().any(|above| path::within(far, above).is_some())
+        });
         edges.sort();
         edges.dedup();
         Ok(edges)

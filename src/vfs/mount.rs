@@ -246,7 +246,9 @@ impl Mount {
                 let (old, new) = (path::join(&old, &entry.name), path::join(&new, &entry.name));
                 let folder = entry.kind == Kind::Folder;
                 let rule = rules.rule(&old, &|| folder);
-                if rule == Some(Rule::ReadOnly) || rule != rules.rule(&new, &|| folder) {
+                // What is hidden could not be reviewed in an overlay.
+                let stays = rule == Some(Rule::ReadOnly) || rule.is_some() && self.mode == Mode::CopyOnWrite;
+                if stays || rule != rules.rule(&new, &|| folder) {
                     return Err(Error::from(Code::PermissionDenied).hint("a rule of the mount covers part of it"));
                 }
                 if folder {

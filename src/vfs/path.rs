@@ -86,6 +86,17 @@ pub fn ancestors(path: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::successors(Some(path), |path| Some(parent(path))).take_while(|path| path.len() > 1)
 }
 
+/// A name for the new contents of a file until they take its place.
+pub(crate) fn draft_name() -> String {
+    format!(".grasp-{:016x}.tmp", fastrand::u64(..))
+}
+
+/// Compiles a pattern for whole paths, in which only `**` matches a `/`.
+pub(crate) fn matcher(pattern: &str) -> crate::Result<globset::GlobMatcher> {
+    let glob = globset::GlobBuilder::new(pattern).literal_separator(true).build();
+    Ok(glob.map_err(|error| crate::Error::invalid(error.to_string()))?.compile_matcher())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -74,6 +74,17 @@ pub trait Provider: Send + Sync {
         false
     }
 
+    /// What `path` would hold if `contents` were written over `old`, or why that would be refused. An overlay asks this
+    /// of a source that [is typed](Provider::is_typed), so that it shows what applying it will do.
+    fn would_hold(&self, _path: &[u8], _old: Option<&[u8]>, contents: &[u8]) -> Result<Vec<u8>> {
+        Ok(contents.to_vec())
+    }
+
+    /// Fails if the source would refuse to remove `path`. An overlay asks this first.
+    fn check_removal(&self, _path: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
     /// Drops what it remembers of `path` and all below it, so that the next look sees the source as it is.
     fn refresh(&self, _path: &[u8]) -> Result<()> {
         Ok(())

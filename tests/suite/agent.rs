@@ -127,9 +127,10 @@ fn a_time_out_or_a_cancel_stops_any_command_and_keeps_the_output_so_far() {
 #[test]
 fn a_job_outlives_its_call_unless_the_call_is_stopped() {
     let mut client = Client::start(&[]);
-    client.ask(json!({"command": "(sleep 0.5; echo late) &", "timeout_ms": 300}));
-    client.ask(json!({"command": "(sleep 0.4; echo never) & sleep 9", "timeout_ms": 50}));
-    assert_eq!(client.run("wait")["stdout"], "late\n");
+    let job = |word: &str| format!("(until [ -e /tmp/go ]; do sleep 0.01; done; echo {word}) &");
+    client.run(&job("late"));
+    client.ask(json!({"command": job("never") + " sleep 99", "timeout_ms": 50}));
+    assert_eq!(client.run("touch /tmp/go; wait")["stdout"], "late\n");
 }
 
 #[test]

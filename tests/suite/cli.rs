@@ -98,6 +98,18 @@ fn saving_a_mount_keeps_comments_and_the_default_store() {
 }
 
 #[test]
+fn saving_over_a_mount_keeps_its_rules_and_form_but_not_its_secrets() {
+    let sandbox = Sandbox::new();
+    let old = "\u{feff}[[mount]]\r\npath = '/a/'\r\nsource = 'store:s.db'\r\ncache = '1m'\r\ncache_file = 'abc'\r\nrules = { x = 'ro' }\r\n";
+    sandbox.write("c.toml", old);
+    let script = "umount /a; mount memfs /a --save; mount memfs '/c${x}' --save";
+    assert_eq!(sandbox.script(&["--admin", "--config=c.toml"], script).status, 0);
+    let new = sandbox.read("c.toml").to_string();
+    assert!(new.starts_with('\u{feff}') && !new.contains("abc") && !new.replace("\r\n", "").contains('\n'), "{new}");
+    sandbox.script(&["--config=c.toml"], "cd '/c${x}' && touch /a/x").fails_with("Read-only");
+}
+
+#[test]
 fn an_interrupt_ends_a_script_with_130_after_its_trap() {
     let sandbox = Sandbox::new();
     let mut child = sandbox

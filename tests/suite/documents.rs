@@ -164,3 +164,52 @@ fn a_value_saved_on_windows_is_the_same_value() {
     let script = r"printf 'eu\r\n' > z; printf '\357\273\2776\r\n' > n";
     assert_eq!(edited("d.json", r#"{"z": "us", "n": 5}"#, script), r#"{"z": "eu", "n": 6}"#);
 }
+
+#[test]
+fn yq_keeps_how_a_file_was_saved_and_what_is_text() {
+    let sandbox = Sandbox::new();
+    sandbox.write("d/a.toml", as_on_windows("a = 1\nb = 2\n"));
+    sandbox.script(&["/d:d"], "yq -i .a=5 a.toml").ok();
+    assert_eq!(sandbox.read("d/a.toml"), as_on_windows("a = 5\nb = 2\n"));
+    let script = r#"yq -ny '["0b11", "1_0.5", "+1_0", "2001-12-14T21:59:43Z", "1.2.3"]'; echo -.Inf | yq '. < 0'"#;
+    let printed = "- \"0b11\"\n- \"1_0.5\"\n- \"+1_0\"\n- \"2001-12-14T21:59:43Z\"\n- 1.2.3\ntrue\n";
+    assert_eq!(sandbox.script(&["/d:d"], script).ok(), printed);
+}
+
+#[test]
+fn a_yaml_value_keeps_its_tag_its_anchor_and_its_style() {
+    let old = "a: !Ref foo\nb: &y 'foo'\nc: |  # run\n  foo\n\n   more\nd: 2020-01-01\ne: 0644\nf: {}\n";
+    let script = "sed -i s/foo/bar/ a b c; echo 2021-02-02 > d; echo 0755 > e; mv a a2";
+    let new =
+        old.replace("foo", "bar").replace("2020-01-01", "2021-02-02").replace("0644", "0755").replace("a:", "a2:");
+    assert_eq!(edited("d.yaml", old, script), new);
+    for script in ["cp a g", "mv a f"] {
+        change("d.yaml", old, script).0.fails_with("lose its tags");
+    }
+}
+
+#[test]
+fn items_keep_their_names_while_a_loop_reads_them() {
+    let script = "grep -rl '[ab]' l | while read -r item; do rm $item; done";
+    assert_eq!(edited("d.json", r#"{"l": ["a", "b", "c"]}"#, script), r#"{"l": ["c"]}"#);
+}
+
+#[test]
+fn a_whole_value_gets_past_no_rule() {
+    let sandbox = Sandbox::new();
+    sandbox.write("d.json", "{}");
+    sandbox.write("c.toml", "[[mount]]\npath = '/d'\nsource = 'doc:d.json'\nmode = 'rw'\nrules = { admin = 'ro' }");
+    sandbox.script(&["--config=c.toml"], r#"echo '{"admin": true}' > user"#).fails_with("one at a time");
+    assert_eq!(sandbox.read("d.json"), "{}");
+}
+
+#[test]
+fn an_overlay_checks_values_as_they_are_written_and_applies_items_in_order() {
+    let sandbox = Sandbox::new();
+    sandbox.write("d.json", r#"{"n": 1, "l": [0, 1, 2, 3, 4, 5, 6, 7, 8]}"#);
+    let run = |script| sandbox.script(&["--admin", "/d:doc:d.json:cow=memfs"], script);
+    run("echo abc > n").fails_with("must be a number");
+    run("rm n; echo abc > n").fails_with("has been removed");
+    run("echo 9 > l/9; echo 10 > l/10; changes apply").ok();
+    assert!(sandbox.read("d.json").ends_with(b"8, 9, 10]}"));
+}

@@ -150,8 +150,8 @@ fn buckets_are_the_top_folders_of_a_mount() {
 }
 
 #[test]
-fn sessions_last_are_apart_are_bounded_and_expire() {
-    let (_sandbox, server) = serve("--max-sessions 2 --session-idle 3");
+fn sessions_last_are_apart_and_are_bounded() {
+    let (_sandbox, server) = serve("--max-sessions 2");
     let (one, two) = (server.session(), server.session());
     server.call(&one, "x=1; cd /tmp; echo mine > f; echo ours > /data/g");
     assert_eq!(server.call(&one, "echo $x; cat f")["stdout"], "1\nmine\n");
@@ -160,8 +160,16 @@ fn sessions_last_are_apart_are_bounded_and_expire() {
     assert_eq!(server.post("/api/sessions", json!({})).0, 429);
     assert_eq!(answer(server.request(Method::DELETE, &two)).0, 204);
     assert_eq!(server.post(&format!("{two}/exec"), json!({"command": ":"})).0, 404);
-    std::thread::sleep(Duration::from_secs(5));
-    assert_eq!(server.post(&format!("{one}/exec"), json!({"command": ":"})).0, 404);
+}
+
+#[test]
+fn an_idle_session_ends_and_makes_room() {
+    let (_sandbox, server) = serve("--max-sessions 1 --session-idle 1");
+    let idle = server.session();
+    while server.post("/api/sessions", json!({})).0 == 429 {
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    assert_eq!(server.post(&format!("{idle}/exec"), json!({"command": ":"})).0, 404);
 }
 
 #[test]
@@ -217,8 +225,13 @@ fn each_mcp_session_has_a_lasting_shell_of_its_own() {
 #[test]
 fn sigterm_lets_a_write_finish() {
     let (sandbox, server) = serve("");
-    let (reply, _) = stream(&server, &server.session(), "echo begun; { sleep 0.5; seq 3; } > late");
+    let script = "echo begun; { until [ -e go ]; do sleep 0.01; done; seq 3; } > late";
+    let (reply, _) = stream(&server, &server.session(), script);
     server.terminate();
+    while std::net::TcpStream::connect(&server.address).is_ok() {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    sandbox.write("data/go", "");
     assert_eq!(last_line(reply)["exit_code"], 0);
     assert!(server.exits_cleanly());
     assert_eq!(sandbox.read("data/late"), "1\n2\n3\n");

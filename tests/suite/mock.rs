@@ -164,6 +164,7 @@ pub fn check_conformance(kind: &SourceKind, rest: &str, settings: &[(&str, &str)
         base: ".".as_ref(),
         limits: &limits,
         policy: &Default::default(),
+        has_rules: false,
         options: &mut options,
     };
     let connect = (kind.prepare)(&mut source).unwrap();

@@ -264,3 +264,20 @@ fn a_folder_is_removed_from_every_layer_of_a_union() {
     let script = "mkdir /a/d /b/d; touch /a/d/x /b/d/y; bind -a /b /a; rm -r /a/d; ls -A /a /b";
     assert_eq!(Sandbox::new().script(&["/a:memfs", "/b:memfs"], script).ok(), "/a:\n\n/b:\n");
 }
+
+#[test]
+fn an_overlay_shows_the_edges_of_a_store_and_loses_none() {
+    let sandbox = Sandbox::new();
+    sandbox.script(&["/s:store:s.db"], "write a 1; write b 2; write sub/c 3; mkedge a b t; mkedge a sub/c t").ok();
+    let run = |script| sandbox.script(&["/s:store:s.db:cow=memfs"], script);
+    assert_eq!(run("graph successors a; rm b; graph successors a").ok(), "/s/b\n/s/sub/c\n/s/sub/c\n");
+    run("mv sub moved").fails_with("lose the edges");
+    assert_eq!(sandbox.script(&["/s:store:s.db", "/s/sub:memfs"], "graph successors a").ok(), "/s/b\n");
+}
+
+#[test]
+fn an_overlay_moves_nothing_that_could_not_be_reviewed() {
+    let sandbox = project();
+    sandbox.write("c.toml", "[[mount]]\npath = '/w'\nsource = 'src'\nmode = 'cow=memfs'\nrules = { a = 'hidden' }");
+    sandbox.script(&["--config=c.toml"], "mv dir moved").fails_with("a rule of the mount");
+}

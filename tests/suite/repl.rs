@@ -188,7 +188,9 @@ impl Provider for Slow {
     }
 
     fn list(&self, _: &[u8]) -> grasp::Result<Vec<Entry>> {
-        std::thread::sleep(Duration::from_secs(5));
+        while !std::path::Path::new("go").exists() {
+            std::thread::sleep(Duration::from_millis(10));
+        }
         Ok(vec![Entry::new("late", Kind::Folder)])
     }
 }
@@ -208,8 +210,9 @@ fn typing_goes_on_while_a_slow_mount_is_listed() {
         Terminal::with_program(&sandbox, &this, &["--ignored", "--nocapture", "repl_on_a_slow_mount"], &[]);
     terminal.expect_end("", "$ ");
     terminal.expect("ls /slow/", "ls /slow/");
-    // Had Tab waited for the listing, the only name would be in the line before this letter.
+    // Had Tab waited for the listing, this letter would never show.
     terminal.expect("\tl", "ls /slow/l");
     assert!(!terminal.screen.screen().contents().contains("late"));
+    sandbox.write("go", "");
     terminal.expect("", "late");
 }

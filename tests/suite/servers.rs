@@ -21,5 +21,7 @@ pub fn provider(text: &str, base: &Path) -> Arc<dyn Provider> {
     let mut prefixes = KINDS.iter().flat_map(|kind| kind.prefixes.iter().map(move |prefix| (kind, prefix)));
     let (kind, rest) = prefixes.find_map(|(kind, prefix)| Some((kind, text.strip_prefix(prefix)?))).unwrap();
     let (limits, policy, options) = (&Default::default(), &Default::default(), &mut Options::default());
-    (kind.prepare)(&mut Source { text, rest, mode: Mode::ReadWrite, base, limits, policy, options }).unwrap()().unwrap()
+    (kind.prepare)(&mut Source { text, rest, mode: Mode::ReadWrite, base, limits, has_rules: false, policy, options })
+        .unwrap()()
+    .unwrap()
 }

@@ -117,6 +117,31 @@ fn rows_are_written(db: &Database) {
     assert_eq!(db.read("cat people/*").ok(), before);
 }
 
+#[test]
+fn an_overlay_shows_a_row_as_it_will_be_applied() {
+    let db = Database::new(None);
+    let run = |script| db.sandbox.script(&["--admin", "/d:sqlite:shop.db:cow=memfs"], script);
+    run("rm -r people; changes apply; cat people/2.json >&2; false").fails_with(r#"{"id":2,"#);
+    let script = r#"echo '{"name":"B"}' > people/2.json; cat people/2.json; changes apply; cat people/2.json"#;
+    assert_eq!(run(script).ok(), "{\"id\":2,\"name\":\"B\",\"photo\":null}\n".repeat(2));
+}
+
+#[test]
+fn no_empty_condition_stands_for_every_row() {
+    let db = Database::new(None);
+    for filter in ["{}", r#"{"$and":[]}"#, r#"{"$and":[{}]}"#, r#"{"$or":[{}]}"#] {
+        db.write(&format!("run people/.actions/delete_where --where '{filter}'")).fails_with("every row");
+    }
+}
+
+#[test]
+fn an_export_holds_no_formula_and_imports_as_it_was() {
+    let script = r#"sql . "DELETE FROM words; INSERT INTO words VALUES ('=1+1'), ('''@a'), ('''b')" > /dev/null
+        run words/.actions/export --format csv | tee /tmp/sheet; sql . 'DELETE FROM words' > /dev/null
+        run words/.actions/import --format csv --data "$(< /tmp/sheet)" > /dev/null; sort words/rows.csv"#;
+    assert_eq!(Database::new(None).write(script).ok(), "word\n'=1+1\n''@a\n'b\n'@a\n'b\n=1+1\nword\n");
+}
+
 fn actions_run(db: &Database) {
     let script = r#"set -e; do_it() { run "$1/.actions/$2" "$3" > /dev/null; }
         do_it . create_table '{"name":"t","columns":[{"name":"id","type":"INTEGER","primaryKey":true,"autoIncrement":true},{"name":"n","type":"INT"}]}'

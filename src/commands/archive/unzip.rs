@@ -194,10 +194,7 @@ pub fn shown(name: &[u8]) -> String {
 }
 
 pub fn modified(member: &ZipFile<impl Read>) -> Option<DateTime> {
-    let time = member.last_modified()?;
-    let [month, day, hour, minute, second] =
-        [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(|part| part as i8);
-    DateTime::new(time.year() as i16, month, day, hour, minute, second, 0).ok()
+    member.last_modified()?.try_into().ok()
 }
 
 /// A member's time, from its field in UTC if it has one.

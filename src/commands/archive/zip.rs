@@ -168,11 +168,7 @@ fn gather(cx: &mut Context, args: &Args, names: &[BString], archive: &[u8]) -> R
 
 fn add(cx: &Context, args: &Args, writer: &mut ZipWriter<impl Write + Seek>, name: &str, step: &Step) -> Result<()> {
     let (metadata, level) = (step.metadata(cx.fs)?, args.number(&LEVEL, "level")?.unwrap_or(6));
-    let time = cx.time_zone().to_datetime(metadata.modified);
-    let [month, day, hour, minute, second] =
-        [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(|part| part as u8);
-    let time =
-        zip::DateTime::from_date_and_time(time.year() as u16, month, day, hour, minute, second).unwrap_or_default();
+    let time = cx.time_zone().to_datetime(metadata.modified).try_into().unwrap_or_default();
     let mut options = FullFileOptions::default().unix_permissions(metadata.mode).last_modified_time(time);
     if let Some(seconds) = u32::try_from(metadata.modified.as_second()).ok().filter(|_| !args.has(&NO_EXTRA)) {
         let field = [&[HAS_MODIFIED], &seconds.to_le_bytes()[..]].concat();

@@ -183,10 +183,5 @@ fn now() -> f64 {
 fn make_time(text: &[u8], zone: &TimeZone) -> Option<f64> {
     let parts: Vec<i64> =
         text.to_str().ok()?.split_whitespace().map_while(|part| part.parse::<i32>().ok().map(i64::from)).collect();
-    let [year, month, day, hour, minute, second, ..] = parts[..] else { return None };
-    let months = year * 12 + month - 1;
-    let first =
-        jiff::civil::Date::new(months.div_euclid(12).try_into().ok()?, months.rem_euclid(12) as i8 + 1, 1).ok()?;
-    let offset = jiff::SignedDuration::from_secs((((day - 1) * 24 + hour) * 60 + minute) * 60 + second);
-    Some(zone.to_timestamp(first.at(0, 0, 0, 0).checked_add(offset).ok()?).ok()?.as_second() as f64)
+    Some(zone.to_timestamp(time::carried(*parts.first_chunk()?)?).ok()?.as_second() as f64)
 }

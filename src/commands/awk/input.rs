@@ -13,6 +13,7 @@ use super::value::Value;
 use crate::commands::files::target::InPlace;
 use crate::error::{Code, Result};
 use crate::stream::{Input, Limit};
+use crate::text::name::is_name;
 use crate::text::regex::Regex;
 
 /// What `RS` says ends a record.
@@ -169,10 +170,6 @@ impl Machine<'_, '_> {
 
     /// Acts on `NAME=VALUE`, or returns false if the text is not of that form.
     pub fn assign_argument(&mut self, text: &[u8]) -> Run<bool> {
-        let is_name = |name: &[u8]| {
-            name.first().is_some_and(|first| !first.is_ascii_digit())
-                && name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
-        };
         match text.split_once_str("=") {
             Some((b"inplace::suffix" | b"INPLACE_SUFFIX", suffix)) => self.main.backup_suffix = suffix.to_vec(),
             Some((name, value)) if is_name(name) => {

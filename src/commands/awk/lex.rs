@@ -5,6 +5,7 @@ use bstr::ByteSlice;
 use super::value::number_prefix;
 use crate::error::{Error, Result};
 use crate::text::escape;
+use crate::text::name::name_length;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Token {
@@ -82,7 +83,7 @@ fn token(text: &[u8], after_operand: bool) -> Result<(Option<Token>, usize)> {
             (Token::Number(number), length)
         }
         [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
-            let length = text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
+            let length = name_length(text);
             let name = text[..length].to_str_lossy().into_owned();
             match KEYWORDS.iter().find(|keyword| **keyword == name) {
                 Some(keyword) => (Token::Word(keyword), length),

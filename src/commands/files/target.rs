@@ -209,5 +209,5 @@ impl InPlace {
 }
 
 fn draft_beside(file: &[u8]) -> BString {
-    path::join(path::parent(file), format!(".grasp-{:016x}.tmp", fastrand::u64(..)).as_bytes())
+    path::join(path::parent(file), path::draft_name().as_bytes())
 }

@@ -33,7 +33,10 @@ const KEEP: Opt = Opt::value(Opt::LONG, "keep", "N", "when pruning, keep the las
 const DRY_RUN: Opt = Opt::flag('n', "dry-run", "print the paths and change nothing");
 
 fn history_of<'a>(place: &'a Place, typed: &[u8]) -> Result<&'a dyn History> {
-    let none = || Error::unsupported("this mount keeps no versions").hint("a store: does, and so does :cow");
+    let none = || {
+        Error::unsupported("this mount keeps no versions")
+            .hint("a store: does, and so does an overlay that is kept in one")
+    };
     place
         .mount
         .visible(place.inner())

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use bstr::ByteSlice;
 
+use crate::command::signal::{HARMLESS, KILL, LAST_SIGNAL, STOPPING, signal_name, signal_number};
 use crate::command::{Alarm, Args, Command, Context, Opt, Parsing, Status};
 use crate::error::{Code, Error, Result};
 use crate::stream::{self, Task};
@@ -26,10 +27,6 @@ const KILL_AFTER: Opt = Opt::value('k', "kill-after", "DURATION", "give the comm
 const PRESERVE_STATUS: Opt = Opt::flag(Opt::LONG, "preserve-status", "give the signal's status, not 124");
 const SIGNAL: Opt = Opt::value('s', "signal", "SIGNAL", "the signal that ends the command (TERM)");
 const VERBOSE: Opt = Opt::flag('v', "verbose", "say when the time is up");
-
-const KILL: u8 = 9;
-const SIGNALS: [(&str, u8); 8] =
-    [("HUP", 1), ("INT", 2), ("QUIT", 3), ("KILL", KILL), ("USR1", 10), ("USR2", 12), ("ALRM", 14), ("TERM", 15)];
 
 fn sleep(_: &mut Context, args: &Args) -> Result<Status> {
     let mut times = args.operands_between(1, usize::MAX)?.iter().map(|text| duration(text));
@@ -59,11 +56,14 @@ fn timeout(cx: &mut Context, args: &Args) -> Result<Status> {
     }
 }
 
-fn signal(text: &[u8]) -> Result<(&'static str, u8)> {
-    let text = text.to_str_lossy().to_uppercase();
-    let found =
-        SIGNALS.iter().find(|(name, number)| *name == text.trim_start_matches("SIG") || number.to_string() == text);
-    found.copied().ok_or_else(|| Error::usage(format!("{text}: invalid signal")))
+fn signal(text: &[u8]) -> Result<(String, u8)> {
+    let number = signal_number(text).filter(|number| (1..=LAST_SIGNAL).contains(number));
+    let (name, number) = (number.and_then(|number| signal_name(number).zip(Some(number))))
+        .ok_or_else(|| Error::usage(format!("{}: invalid signal", text.as_bstr())))?;
+    if HARMLESS.contains(&number) || STOPPING.contains(&number) {
+        return Err(Error::unsupported(format!("{name} would not end the command")));
+    }
+    Ok((name, number))
 }
 
 fn duration(text: &[u8]) -> Result<Duration> {

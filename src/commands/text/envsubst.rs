@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::command::{Args, Command, Context, Opt, Status};
 use crate::error::Result;
+use crate::text::name::name_length;
 
 pub const ENVSUBST: Command =
     Command::new("envsubst", "replace $NAME and ${NAME} in stdin with exported variables", run)
@@ -40,9 +41,8 @@ fn references(text: &[u8]) -> impl Iterator<Item = (Range<usize>, &[u8])> {
     memchr::memchr_iter(b'$', text).filter_map(|dollar| {
         let braces = usize::from(text.get(dollar + 1) == Some(&b'{'));
         let rest = &text[dollar + 1 + braces..];
-        let name = &rest[..rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count()];
-        let valid = name.first().is_some_and(|first| !first.is_ascii_digit())
-            && (braces == 0 || rest.get(name.len()) == Some(&b'}'));
+        let name = &rest[..name_length(rest)];
+        let valid = !name.is_empty() && (braces == 0 || rest.get(name.len()) == Some(&b'}'));
         valid.then_some((dollar..dollar + 1 + name.len() + 2 * braces, name))
     })
 }

@@ -111,7 +111,7 @@ impl Repl<'_> {
             locations::config_folder().map(|folder| folder.join("rc")).filter(|file| !cli.no_config && file.exists());
         let Some(file) = file else { return Ok(()) };
         match crate::session::config::read(&file) {
-            Ok(text) => self.interruptible(|repl| repl.shell.run(text.replace("\r\n", "\n").as_bytes())).map(drop),
+            Ok((text, _)) => self.interruptible(|repl| repl.shell.run(text.replace("\r\n", "\n").as_bytes())).map(drop),
             Err(error) => Ok(writeln!(std::io::stderr(), "grasp: {error}")?),
         }
     }

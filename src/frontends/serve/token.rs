@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
+use subtle::ConstantTimeEq;
 
 use crate::error::{Error, Result};
 use crate::providers::random_id;
@@ -36,8 +37,7 @@ impl Token {
 
     /// Whether `offered` is the token. The time taken says nothing of how much of it is right.
     pub fn accepts(&self, offered: &[u8]) -> bool {
-        offered.len() == self.text.len()
-            && offered.iter().zip(self.text.bytes()).fold(0, |sum, (a, b)| std::hint::black_box(sum | (a ^ b))) == 0
+        offered.ct_eq(self.text.as_bytes()).into()
     }
 
     /// What follows the token in `offered`, if that starts with it.

@@ -6,16 +6,14 @@ use bstr::BString;
 use percent_encoding::percent_decode_str;
 use rustix::io::Errno;
 use serde_json::{Value, json};
-use url::Url;
 
 use crate::error::{Code, Error, Result};
-use crate::providers::net::api::scrub;
+use crate::providers::net::api::Api;
 use crate::providers::net::{self, Retry};
 use crate::vfs::path;
 
 pub struct Client {
-    endpoint: Url,
-    token: Option<String>,
+    api: Api,
     /// The server's folder that is mounted.
     root: BString,
     is_grasp: OnceLock<bool>,
@@ -23,18 +21,14 @@ pub struct Client {
 
 impl Client {
     pub fn new(address: &str, token: Option<String>) -> Result<Client> {
-        let parsed = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut url =
-            parsed.ok_or_else(|| Error::invalid("expected an http or https URL").hint("write afs:http://HOST:PORT"))?;
-        let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let token =
-            token.or_else(|| url.password().or(Some(url.username())).filter(|text| !text.is_empty()).map(decode));
-        let root = path::clean(b"/", decode(url.fragment().unwrap_or_default()).as_bytes());
-        url.set_path(&format!("{}/rpc", url.path().trim_end_matches('/').trim_end_matches("/rpc")));
-        url.set_fragment(None);
+        let mut api = Api::at(address).map_err(|error| error.hint("write afs:http://HOST:PORT"))?;
+        let in_url = api.url.password().or(Some(api.url.username())).filter(|text| !text.is_empty());
+        let token = token.or_else(|| in_url.map(|text| percent_decode_str(text).decode_utf8_lossy().into_owned()));
+        token.iter().try_for_each(|token| api.set_token(token))?;
         // These fail only for a URL with no host.
-        let _ = (url.set_username(""), url.set_password(None));
-        Ok(Client { endpoint: url, token, root, is_grasp: OnceLock::new() })
+        let _ = (api.url.set_username(""), api.url.set_password(None));
+        let root = path::clean(b"/", api.route_to("rpc").unwrap_or_default().as_bytes());
+        Ok(Client { api, root, is_grasp: OnceLock::new() })
     }
 
     /// The server's name for a path of the mount.
@@ -54,8 +48,7 @@ impl Client {
     }
 
     fn send(&self, method: &str, args: Vec<Value>, retry: Retry) -> Result<Value> {
-        let request = net::client()?.post(self.endpoint.clone()).json(&json!({"method": method, "args": args}));
-        let reply = net::send(self.token.iter().fold(request, |request, token| request.bearer_auth(token)), retry)?;
+        let reply = net::send(self.api.post(&json!({"method": method, "args": args}))?, retry)?;
         // Any other failure is about the server, and a 404 must not pass for a missing file.
         let mut envelope: Value = match reply.status().as_u16() {
             200 | 400 | 401 | 403 | 413 => reply.json()?,
@@ -79,13 +72,7 @@ impl Client {
     fn failure(&self, error: &Value) -> Error {
         let errno = error["details"]["errno"].as_u64().filter(|number| (1..256).contains(number));
         let exact = errno.map(|number| Error::from(Errno::from_raw_os_error(number as i32)).code());
-        let message = || {
-            scrub(
-                error["message"].as_str().unwrap_or("the server gave no reason"),
-                self.token.as_deref().into_iter(),
-                &[],
-            )
-        };
+        let message = || self.api.scrub(error["message"].as_str().unwrap_or("the server gave no reason"));
         match (exact, error["code"].as_u64()) {
             // What stopped the server's work is no reason to stop the script.
             (Some(Code::Unavailable | Code::Cancelled | Code::BrokenPipe), _) => Error::unavailable(message()),

@@ -30,8 +30,7 @@ impl Client {
     /// Appends in pieces that end between characters.
     fn append(&self, path: &[u8], mut data: &[u8]) -> Result<()> {
         while !data.is_empty() {
-            let is_boundary = |&end: &usize| data.get(end).is_none_or(|byte| byte & 0xc0 != 0x80);
-            let (piece, rest) = data.split_at((PIECE - 3..=PIECE).find(is_boundary).unwrap_or(PIECE).min(data.len()));
+            let (piece, rest) = data.split_at(crate::text::boundary(data, PIECE));
             self.write(path, piece, "append")?;
             data = rest;
         }

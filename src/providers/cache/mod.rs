@@ -184,6 +184,14 @@ impl Provider for Cache {
         if self.shelf.is_lasting() { None } else { self.source.get().ok()?.index() }
     }
 
+    fn would_hold(&self, path: &[u8], old: Option<&[u8]>, contents: &[u8]) -> Result<Vec<u8>> {
+        self.source.get()?.would_hold(path, old, contents)
+    }
+
+    fn check_removal(&self, path: &[u8]) -> Result<()> {
+        self.source.get().map_or(Ok(()), |source| source.check_removal(path))
+    }
+
     fn is_typed(&self) -> bool {
         self.source.get().is_ok_and(|source| source.is_typed())
     }

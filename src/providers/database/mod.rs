@@ -15,6 +15,8 @@ use url::Url;
 
 use self::tls::Tls;
 use crate::error::{Error, Result};
+use crate::providers::net;
+use crate::stream::Task;
 
 const KEEPALIVE: Duration = Duration::from_secs(15);
 /// How long a request to stop a statement may hold up a cancel.
@@ -56,6 +58,13 @@ impl Address {
 fn malformed() -> Error {
     Error::invalid("the database's URL is not SCHEME://USER:PASSWORD@HOST:PORT/DATABASE")
         .hint("in a password, write / as %2F, ? as %3F, # as %23 and @ as %40")
+}
+
+/// Sends a request to stop a statement, which goes on in the background if it is slow.
+fn request_stop(request: impl Future<Output: Send> + Send + 'static) -> Result<()> {
+    let stopping = net::runtime()?.spawn(request);
+    let _ = Task::default().run(|| net::wait(STOP_TIME, async { Ok(stopping.await) }));
+    Ok(())
 }
 
 #[cfg(test)]

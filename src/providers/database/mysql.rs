@@ -6,11 +6,10 @@ use mysql_async::prelude::Queryable;
 use mysql_async::{Conn, DriverError, Opts, OptsBuilder, SslOpts};
 use url::Url;
 
+use super::KEEPALIVE;
 use super::tls::{Level, Tls};
-use super::{KEEPALIVE, STOP_TIME};
 use crate::error::{Code, Error, Result};
 use crate::providers::net::{self, CONNECT_TIME};
-use crate::stream::Task;
 
 /// Where a MySQL database is, and how to log in.
 #[derive(Clone)]
@@ -67,13 +66,11 @@ impl Link {
         let connection = self.0.as_mut().ok_or_else(|| Error::unavailable("the connection is closed"))?;
         let done = net::wait(Duration::MAX, work(connection));
         if let Some(stopped) = self.0.take_if(|_| done.as_ref().is_err_and(Error::is_fatal)) {
-            let stopping = net::runtime()?.spawn(async move {
+            super::request_stop(async move {
                 let mut other = Conn::new(stopped.opts().clone()).await?;
                 other.query_drop(format!("KILL {}", stopped.id())).await?;
                 other.disconnect().await
-            });
-            // It goes on in the background if it takes longer.
-            let _ = Task::default().run(|| net::wait(STOP_TIME, async { Ok(stopping.await) }));
+            })?;
         }
         done
     }

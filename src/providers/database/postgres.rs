@@ -9,11 +9,10 @@ use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use url::Url;
 
+use super::KEEPALIVE;
 use super::tls::{Level, Tls};
-use super::{KEEPALIVE, STOP_TIME};
 use crate::error::{Code, Error, Result};
 use crate::providers::net::{self, CONNECT_TIME, PATIENCE};
-use crate::stream::Task;
 
 /// Where a PostgreSQL database is, and how to log in.
 #[derive(Clone)]
@@ -73,9 +72,7 @@ impl Link {
         let done = net::wait(Duration::MAX, work(&self.client));
         if done.as_ref().is_err_and(Error::is_fatal) {
             let (token, connector) = (self.client.cancel_token(), self.connector.clone());
-            let stopping = net::runtime()?.spawn(async move { token.cancel_query(connector).await });
-            // It goes on in the background if it takes longer.
-            let _ = Task::default().run(|| net::wait(STOP_TIME, async { Ok(stopping.await) }));
+            super::request_stop(async move { token.cancel_query(connector).await })?;
             self.driver.abort();
         }
         done

@@ -7,14 +7,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use encoding_rs::{Encoding, UTF_8};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use super::Format;
 use super::tree::{Edit, Node, Step, cannot_keep};
 use crate::error::{Code, Error, Result};
+use crate::providers::host::draft;
 use crate::stream::{Limit, lock, sleep};
+use crate::text::saved::Form;
 
 pub struct File {
     path: PathBuf,
@@ -25,10 +26,8 @@ pub struct File {
 pub struct Loaded {
     pub root: Arc<Node>,
     pub modified: Timestamp,
-    /// With no byte-order mark, and with line feeds if it had CRLF throughout.
-    text: String,
-    marked: Option<&'static Encoding>,
-    is_crlf: bool,
+    pub text: String,
+    form: Form,
     /// `None` for what has just been written, which spares only the parsing.
     stamp: Option<[i64; 4]>,
 }
@@ -54,23 +53,14 @@ impl File {
             return Ok(loaded.clone());
         }
         Limit::String.check(metadata.len() as usize)?;
-        let bytes = fs::read(&self.path).map_err(unreadable)?;
-        let (text, _, is_malformed) = UTF_8.decode(&bytes);
-        if is_malformed {
-            return Err(Error::invalid("the document is not UTF-8").hint("convert it with iconv"));
-        }
-        let is_crlf = text.contains('\n') && text.matches('\n').count() == text.matches("\r\n").count();
-        let text = if is_crlf { text.replace("\r\n", "\n") } else { text.into_owned() };
+        let (text, form) = Form::read(&fs::read(&self.path).map_err(unreadable)?)?;
         let known = last.as_ref().filter(|loaded| loaded.text == text).map(|loaded| loaded.root.clone());
         let root = known.map_or_else(|| (self.format.parse)(&text).map(Arc::new), Ok)?;
         if root.contents().is_some() {
             return Err(Error::invalid("the document is a single value, with no keys or items to show"));
         }
         let modified = Timestamp::new(metadata.mtime(), metadata.mtime_nsec() as i32).unwrap_or_default();
-        let marked = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
-        Ok(last
-            .insert(Arc::new(Loaded { root, modified, text, marked, is_crlf, stamp: Some(stamp(&metadata)) }))
-            .clone())
+        Ok(last.insert(Arc::new(Loaded { root, modified, text, form, stamp: Some(stamp(&metadata)) })).clone())
     }
 
     /// Makes all the edits that `plan` gives for the document as it now is, or none.
@@ -97,31 +87,8 @@ impl File {
         }
         let root = (self.format.parse)(&text).ok().filter(|again| *again == root).ok_or_else(cannot_keep)?.into();
         rustix::fs::access(&path, rustix::fs::Access::WRITE_OK)?;
-        let (mut new, before) = (tempfile::NamedTempFile::new_in(folder)?, fs::metadata(&path)?);
-        new.write_all(&old.encode(text.clone()))?;
-        // Only root can give a file away, and for anybody else the file is most likely their own.
-        let _ = std::os::unix::fs::fchown(new.as_file(), Some(before.uid()), Some(before.gid()));
-        new.as_file().set_permissions(before.permissions())?;
-        new.as_file().sync_data()?;
-        new.persist(&path).map_err(|failure| failure.error)?;
+        draft::replace(&path, |new| Ok(new.write_all(&old.form.write(&text))?))?;
         *self.last.lock() = Some(Arc::new(Loaded { root, text, stamp: None, ..*old }));
         Ok(())
-    }
-}
-
-impl Loaded {
-    /// A new text, saved as this one was.
-    fn encode(&self, text: String) -> Vec<u8> {
-        let text = if self.is_crlf { text.replace('\n', "\r\n") } else { text };
-        let text = if self.marked.is_some() { format!("\u{feff}{text}") } else { text };
-        match self.marked {
-            Some(encoding) if encoding == encoding_rs::UTF_16LE => {
-                text.encode_utf16().flat_map(u16::to_le_bytes).collect()
-            }
-            Some(encoding) if encoding == encoding_rs::UTF_16BE => {
-                text.encode_utf16().flat_map(u16::to_be_bytes).collect()
-            }
-            _ => text.into_bytes(),
-        }
     }
 }

@@ -10,7 +10,7 @@ use super::splice::{Container, Member, Style};
 use super::tree::{Edit, Node, Step, Type, cannot_keep, quoted};
 use crate::error::{Error, Result};
 
-pub const FORMAT: Format = Format { name: "JSON", parse, edit };
+pub const FORMAT: Format = Format { name: "JSON", parse, edit, number: |_| None, is_tagged: |_, _| false };
 
 const DEEPEST: usize = 128;
 

@@ -20,7 +20,7 @@ use super::escape::{name_of, usual_path};
 use super::{Connect, Source, SourceKind, host_path};
 use crate::error::{Code, Error, Result};
 use crate::stream::Content;
-use crate::vfs::{Entry, Metadata, Mode, Provider, Readable, Writable};
+use crate::vfs::{Entry, Metadata, Mode, Provider, Readable, Writable, if_present};
 
 /// `doc:FILE`.
 pub const KIND: SourceKind = SourceKind {
@@ -44,6 +44,10 @@ struct Format {
     parse: fn(&str) -> Result<Node>,
     /// Tries to make a change at `path` in a text that has only line feeds. It need not check the result.
     edit: fn(&str, &[Step], &Edit) -> Result<String>,
+    /// Reads a number in a form that JSON lacks.
+    number: fn(&str) -> Option<Node>,
+    /// Whether the value at a path has tags, which a [`Node`] does not carry.
+    is_tagged: fn(&str, &[Step]) -> bool,
 }
 
 fn format_named(name: &str) -> Option<&'static Format> {
@@ -62,10 +66,11 @@ fn prepare(source: &mut Source) -> Result<Connect> {
     let format = given.or_else(|| format_named(Path::extension(&path)?.to_str()?)).ok_or_else(|| {
         Error::invalid("the document's name does not end with .json, .yaml, .yml or .toml").hint("set format")
     })?;
+    let has_rules = source.has_rules;
     Ok(Box::new(move || {
         let file = Arc::new(File::new(path.clone(), format));
         file.load()?;
-        Ok(Arc::new(Document { file, removals: Arc::default() }))
+        Ok(Arc::new(Document { file, removals: Arc::default(), has_rules }))
     }))
 }
 
@@ -82,6 +87,7 @@ fn views_of(pattern: &str) -> Result<Vec<String>> {
 struct Document {
     file: Arc<File>,
     removals: Arc<write::Removals>,
+    has_rules: bool,
 }
 
 impl Document {
@@ -125,6 +131,14 @@ impl Provider for Document {
     echo '[]' > {mount}/new          # a new value is JSON if it reads as JSON, and otherwise text",
             self.file.format.name
         ))
+    }
+
+    fn would_hold(&self, path: &[u8], _old: Option<&[u8]>, contents: &[u8]) -> Result<Vec<u8>> {
+        let old = if_present(self.look(path, |node, _| Ok(node.clone())))?;
+        let new = self.value_of(contents, old.as_ref())?;
+        // A new value's type is read from what was written, so that is kept.
+        let is_typed = old.is_some_and(|old| !matches!(old, Node::Scalar(tree::Type::Null, _)));
+        Ok(new.contents().filter(|_| is_typed).map_or_else(|| contents.to_vec(), String::into_bytes))
     }
 
     fn is_typed(&self) -> bool {

@@ -6,7 +6,8 @@ use super::Format;
 use super::tree::{Edit, Node, Step, Type, cannot_keep};
 use crate::error::{Error, Result};
 
-pub const FORMAT: Format = Format { name: "TOML", parse, edit };
+pub const FORMAT: Format =
+    Format { name: "TOML", parse, edit, number: |text| Some(value_node(&text.parse().ok()?)), is_tagged: |_, _| false };
 
 fn read(text: &str) -> Result<DocumentMut> {
     text.parse().map_err(|error: toml_edit::TomlError| {
@@ -46,6 +47,9 @@ fn value_node(value: &Value) -> Node {
 fn to_value(node: &Node) -> Result<Value> {
     Ok(match node {
         Node::Scalar(Type::Text, text) => text.into(),
+        Node::Scalar(Type::Time, text) => text.parse::<toml_edit::Datetime>().map(Value::from).map_err(|_| {
+            Error::invalid("this value must be a date or a time").hint("remove it first to change its type")
+        })?,
         Node::Scalar(_, text) => {
             text.parse().map_err(|_| Error::invalid(format!("TOML has no value such as {text}")))?
         }

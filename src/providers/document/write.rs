@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::tree::{Edit, Node, Step, Type};
-use super::{Document, json};
+use super::{Document, Format, json};
 use crate::error::{Code, Error, Result};
 use crate::providers::escape::{key_of, name_of};
 use crate::providers::whole::Whole;
@@ -51,7 +51,7 @@ fn number(name: &[u8]) -> Option<usize> {
 }
 
 /// The value that a file's contents stand for. One that replaces `old` must be of its type.
-fn value_of(contents: &[u8], old: Option<&Node>) -> Result<Node> {
+fn value_of(contents: &[u8], old: Option<&Node>, format: &Format) -> Result<Node> {
     let text = contents.to_str().map_err(|_| Error::invalid("a document's values must be UTF-8"))?;
     let exact = text.strip_suffix('\n').unwrap_or(text);
     // An editor may add a mark and a carriage return, unless the value has had its own.
@@ -71,6 +71,11 @@ fn value_of(contents: &[u8], old: Option<&Node>) -> Result<Node> {
                 digits += ".0";
             }
             Ok(Node::Scalar(own, digits))
+        }
+        (Some(Node::Scalar(Type::Number, _)), _)
+            if let Some(number @ Node::Scalar(Type::Number, _)) = (format.number)(text) =>
+        {
+            Ok(number)
         }
         (Some(Node::Scalar(kind, _)), _) => {
             let wanted = if *kind == Type::Bool { "true or false" } else { "a number" };
@@ -102,6 +107,24 @@ impl Document {
         Ok(steps)
     }
 
+    pub(super) fn value_of(&self, contents: &[u8], old: Option<&Node>) -> Result<Node> {
+        let new = value_of(contents, old, self.file.format)?;
+        if self.has_rules && new.contents().is_none() && !new.is_empty() {
+            let error = Error::new(Code::PermissionDenied, "a rule of the mount may cover part of this value");
+            return Err(error.hint("write its members one at a time"));
+        }
+        Ok(new)
+    }
+
+    /// Refuses to take the value at `path` elsewhere if its tags would stay behind.
+    fn require_untagged(&self, path: &[u8]) -> Result<()> {
+        let loaded = self.file.load()?;
+        if (self.file.format.is_tagged)(&loaded.text, &self.steps(&loaded.root, path)?) {
+            return Err(Error::unsupported("this value would lose its tags").hint("edit the file itself"));
+        }
+        Ok(())
+    }
+
     /// Makes the edit that `plan` gives for what is at `path`.
     fn change(&self, path: &[u8], plan: impl FnOnce(Option<&Node>) -> Result<Edit>) -> Result<()> {
         self.file.change(|root| {
@@ -124,7 +147,9 @@ impl Writable for Document {
         let old = loaded.root.find(&self.steps(&loaded.root, path)?).ok();
         let old = old.map(|node| node.contents().map(String::into_bytes).ok_or(Code::IsADirectory)).transpose()?;
         let (document, path) = (self.clone(), path.to_vec());
-        Whole::at_close(how, old, move |contents| document.change(&path, |old| value_of(contents, old).map(Edit::Set)))
+        Whole::at_close(how, old, move |contents| {
+            document.change(&path, |old| document.value_of(contents, old).map(Edit::Set))
+        })
     }
 
     fn mkdir(&self, path: &[u8], _mode: u32) -> Result<()> {
@@ -144,6 +169,10 @@ impl Writable for Document {
     }
 
     fn rename(&self, from: &[u8], to: &[u8]) -> Result<()> {
+        let is_item = number(path::file_name(from)).is_some();
+        if is_item || path::parent(from) != path::parent(to) {
+            self.require_untagged(from)?;
+        }
         self.file.change(|root| {
             let (old, new) = (self.steps(root, from)?, self.steps(root, to)?);
             let (node, replaced) = (root.find(&old)?, root.find(&new).ok());
@@ -171,6 +200,7 @@ impl Writable for Document {
 
     /// The copy has the type of the original, which its text alone would not tell.
     fn copy(&self, from: &[u8], to: &[u8], _mode: u32) -> Result<bool> {
+        self.require_untagged(from)?;
         let node = self.look(from, |node, _| Ok(node.clone()))?;
         self.change(to, |old| old.map_or(Ok(()), |old| kind_of(old).require_file()).map(|()| Edit::Set(node)))
             .map(|()| true)

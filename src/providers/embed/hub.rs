@@ -4,8 +4,10 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Code, Error, Result};
+use crate::providers::host::draft;
 use crate::providers::host_path;
 use crate::providers::net::{self, Retry};
+use crate::providers::variable;
 use crate::stream::Progress;
 use crate::text::size;
 
@@ -17,10 +19,6 @@ pub const POOLING: &str = "1_Pooling/config.json";
 pub enum Source {
     Folder(PathBuf),
     Hub(String),
-}
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
 impl Source {
@@ -88,13 +86,14 @@ impl Source {
 }
 
 fn download(mut reply: net::Reply, target: &Path, progress: &Progress) -> Result<()> {
-    let folder = target.parent().unwrap_or(target);
-    std::fs::create_dir_all(folder)?;
-    let (mut draft, mut total) = (tempfile::NamedTempFile::new_in(folder)?, 0);
-    while let Some(chunk) = reply.chunk()? {
-        draft.write_all(&chunk)?;
-        total += chunk.len() as u64;
-        progress.show(|| format!("downloading the model: {}", size::human(total, 1024)))?;
-    }
-    Ok(draft.persist(target).map(drop).map_err(|failure| failure.error)?)
+    std::fs::create_dir_all(target.parent().unwrap_or(target))?;
+    draft::replace(target, |file| {
+        let mut total = 0;
+        while let Some(chunk) = reply.chunk()? {
+            file.write_all(&chunk)?;
+            total += chunk.len() as u64;
+            progress.show(|| format!("downloading the model: {}", size::human(total, 1024)))?;
+        }
+        Ok(())
+    })
 }

@@ -54,8 +54,7 @@ fn prepare(source: &mut Source) -> Result<Connect> {
     let base: Option<String> = source.options.take("base_url")?;
     let mut api = Api::new(base.as_deref().unwrap_or(PUBLIC_API), source.options)?;
     if base.is_none() && !api.headers.contains_key("authorization") {
-        let token = std::env::var("GITHUB_TOKEN").ok().filter(|token| !token.is_empty());
-        token.iter().try_for_each(|token| api.set_token(token))?;
+        super::variable("GITHUB_TOKEN").iter().try_for_each(|token| api.set_token(token))?;
     }
     api.set_header("x-github-api-version", "2022-11-28")?;
     let repository = Arc::new(Repository { api, owner: owner.to_owned(), name: name.to_owned() });

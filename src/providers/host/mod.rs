@@ -4,6 +4,7 @@
 //! leaves it, even if another program swaps a folder for a link meanwhile.
 
 mod beneath;
+pub mod draft;
 mod file;
 pub mod private;
 pub mod stdio;
@@ -196,8 +197,12 @@ fn require_regular(stat: &Stat) -> Result<()> {
         FileType::RegularFile => Ok(()),
         FileType::Directory => Err(Code::IsADirectory.into()),
         FileType::Symlink => Err(Code::Loop.into()),
-        _ => Err(Error::from(Code::PermissionDenied).hint("grasp opens no device, pipe or socket of the host")),
+        _ => Err(special_file()),
     }
+}
+
+fn special_file() -> Error {
+    Error::from(Code::PermissionDenied).hint("grasp opens no device, pipe or socket of the host")
 }
 
 fn kind(file_type: FileType) -> Kind {

@@ -29,7 +29,9 @@ impl HostFolder {
             fs::fchmod(&new, bits(mode))?;
             return Ok(new);
         }
-        let file = open(flags)?;
+        // A pipe with no reader, or a socket, fails to open.
+        let file =
+            open(flags).map_err(|errno| if errno == Errno::NXIO { super::special_file() } else { errno.into() })?;
         require_regular(&fs::fstat(&file)?)?;
         Ok(file)
     }
@@ -43,7 +45,7 @@ impl HostFolder {
             Err(Errno::NOENT) => None,
             Err(errno) => return Err(errno.into()),
         };
-        let draft = format!(".grasp-{:016x}.tmp", fastrand::u64(..));
+        let draft = path::draft_name();
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
         let file = fs::openat(&folder, &draft, flags, bits(if old.is_some() { 0o600 } else { mode }))?;
         let replacement = Replacement { file: HostFile(file, None), folder, draft: Some(draft), name };

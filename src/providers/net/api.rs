@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use percent_encoding::percent_decode_str;
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, RequestBuilder};
 use url::Url;
@@ -25,11 +26,16 @@ pub struct Api {
 }
 
 impl Api {
-    /// Checks the address, and takes `token` and `headers`.
-    pub fn new(address: &str, options: &mut Options) -> Result<Api> {
+    /// An address with no credentials but its own.
+    pub fn at(address: &str) -> Result<Api> {
         let url = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| Error::invalid("the address must be an http:// or https:// URL"))?;
-        let mut api = Api { url, headers: HeaderMap::new() };
+        Ok(Api { url, headers: HeaderMap::new() })
+    }
+
+    /// The same with the settings `token` and `headers`.
+    pub fn new(address: &str, options: &mut Options) -> Result<Api> {
+        let mut api = Api::at(address)?;
         options.take_with("token", |token: String| api.set_token(&token))?;
         options.take_with("headers", |headers: BTreeMap<String, String>| {
             headers.iter().try_for_each(|(name, value)| api.set_header(name, value))
@@ -58,6 +64,20 @@ impl Api {
             path.pop_if_empty().extend(names);
         }
         url
+    }
+
+    /// Makes the address end with the name `route`, and returns the `#FRAGMENT` that it had.
+    pub fn route_to(&mut self, route: &str) -> Option<String> {
+        let base = self.url.path().trim_end_matches('/').trim_end_matches(&format!("/{route}"));
+        self.url.set_path(&format!("{base}/{route}"));
+        let fragment = self.url.fragment().map(|text| percent_decode_str(text).decode_utf8_lossy().into_owned());
+        self.url.set_fragment(None);
+        fragment
+    }
+
+    /// A request that posts JSON to the address itself.
+    pub fn post(&self, body: &serde_json::Value) -> Result<RequestBuilder> {
+        Ok(self.request(Method::POST, self.url.clone())?.json(body))
     }
 
     /// A request, which has the credentials unless it is for another origin.

@@ -161,9 +161,13 @@ impl Reply {
 
     /// The whole body, as JSON.
     pub fn json<T: DeserializeOwned>(self) -> Result<T> {
-        serde_json::from_slice(&self.bytes()?)
-            .map_err(|error| Error::unavailable(format!("the server's reply makes no sense: {error}")))
+        serde_json::from_slice(&self.bytes()?).map_err(senseless)
     }
+}
+
+/// The error for a reply that can't be read.
+pub fn senseless(why: impl std::fmt::Display) -> Error {
+    Error::unavailable(format!("the server's reply makes no sense: {why}"))
 }
 
 impl Source for Reply {

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use tokio::runtime::Runtime;
 
-pub use self::http::{Reply, client, send};
+pub use self::http::{Reply, client, send, senseless};
 pub use self::retry::{Answer, Retry};
 use crate::error::{Error, Result};
 use crate::stream::{POLL, check};

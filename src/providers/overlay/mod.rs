@@ -7,6 +7,7 @@
 
 mod history;
 mod mark;
+mod refusals;
 mod settle;
 mod untouched;
 mod views;

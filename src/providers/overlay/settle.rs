@@ -32,7 +32,9 @@ impl Changes for Overlay {
         // A cached look at the source would miss what has changed there.
         self.lower.refresh(b"/")?;
         // A folder is emptied before it goes, and made before it is filled.
-        let (going, coming): (Vec<_>, Vec<_>) = changes.iter().partition(|change| change.after.is_none());
+        let (going, mut coming): (Vec<_>, Vec<_>) = changes.iter().partition(|change| change.after.is_none());
+        // An array takes item 9 before item 10.
+        coming.sort_by_cached_key(|change| Vec::from_iter(path::names(&change.path).map(|name| (name.len(), name))));
         let mut applied = Vec::new();
         let done = source.batch(&mut || {
             for &change in going.iter().rev().chain(&coming) {

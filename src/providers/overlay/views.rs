@@ -3,7 +3,7 @@
 
 use super::Overlay;
 use crate::error::{Code, Error, Result};
-use crate::vfs::{Action, Actions, Arguments, Outcome, Severity, Statements, if_present};
+use crate::vfs::{Action, Actions, Arguments, Outcome, Severity, Statements};
 
 impl Overlay {
     pub(super) fn require_unchanged(&self, folder: &[u8]) -> Result<()> {
@@ -12,25 +12,6 @@ impl Overlay {
         }
         let error = Error::unsupported("this would leave out the changes that the overlay holds");
         Err(error.hint("read the files themselves, or apply or discard the changes"))
-    }
-
-    /// Refuses a change to a file that the source could never take back.
-    pub(super) fn require_real(&self, path: &[u8]) -> Result<()> {
-        match self.lower.made_from(path) {
-            Some(_) => {
-                Err(Error::unsupported("this file stands for others").hint("in an overlay, write each by its name"))
-            }
-            None => Ok(()),
-        }
-    }
-
-    /// Refuses to move or copy a value of the source, since only its text would arrive.
-    pub(super) fn require_untyped(&self, path: &[u8]) -> Result<()> {
-        if !self.lower.is_typed() || if_present(self.lower.stat(path))?.is_none() {
-            return Ok(());
-        }
-        let error = Error::unsupported("in an overlay this value would lose its type or its key");
-        Err(error.hint("write the new value itself, or mount the source rw"))
     }
 
     fn lower_actions(&self) -> Result<&dyn Actions> {

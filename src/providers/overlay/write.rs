@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use super::{Overlay, upper_path};
 use crate::error::{Code, Result};
+use crate::providers::whole::Whole;
 use crate::stream::{Fd, Output, Sink, check};
 use crate::vfs::{Attributes, Kind, Links, Metadata, Provider, Writable, WriteMode, if_present, path};
 
@@ -56,6 +57,9 @@ impl Overlay {
     fn prepare(&self, path: &[u8], may_replace: impl Fn(&Metadata) -> Result<()>) -> Result<Option<Metadata>> {
         self.require_real(path).and_then(|()| self.open_folder(path::parent(path)))?;
         let present = if_present(self.stat(path))?;
+        if present.is_none() {
+            self.require_unremoved(path)?;
+        }
         present.iter().try_for_each(may_replace)?;
         self.set_mark(path, false).map(|_| present)
     }
@@ -83,13 +87,25 @@ impl Overlay {
         self.upper_attributes()?.set_times(&copy, Some(metadata.accessed), Some(metadata.modified))
     }
 
+    /// Opens a file that will hold what the source would make of its contents.
+    fn create_typed(&self, path: &[u8], how: WriteMode, mode: u32) -> Result<Box<dyn Sink>> {
+        let old = if_present((self as &dyn Provider).input(path))?.map(|mut input| input.read_all()).transpose()?;
+        let (lower, upper, path) = (self.lower.clone(), self.upper.clone(), path.to_vec());
+        Whole::at_close(how, old.clone(), move |contents| {
+            let held = lower.would_hold(&path, old.as_deref(), contents)?;
+            let mut sink =
+                upper.writable().ok_or(Code::ReadOnly)?.create(&upper_path(&path), WriteMode::Replace, mode)?;
+            sink.write(&held).and_then(|()| sink.close())
+        })
+    }
+
     fn may_give_way(&self, path: &[u8], metadata: &Metadata, to_folder: bool) -> Result<()> {
         metadata.kind.may_give_way(to_folder)?;
         if to_folder && !self.list(path)?.is_empty() { Err(Code::NotEmpty.into()) } else { Ok(()) }
     }
 
     fn remove(&self, path: &[u8], folder: bool) -> Result<()> {
-        self.may_give_way(path, &self.stat(path)?, folder).and_then(|()| self.require_real(path))?;
+        self.may_give_way(path, &self.stat(path)?, folder).and_then(|()| self.require_removable(path))?;
         let in_source = self.set_mark(path, true)?;
         let (upper, copy) = (self.upper_writable()?, upper_path(path));
         if_present(if folder { upper.rmdir(&copy) } else { upper.unlink(&copy) })?;
@@ -102,10 +118,14 @@ impl Writable for Overlay {
         let present = self.prepare(path, |present| {
             if how == WriteMode::Exclusive { Err(Code::Exists.into()) } else { present.kind.require_file() }
         })?;
+        let mode = present.as_ref().map_or(mode, |present| present.mode);
+        if self.lower.is_typed() {
+            return self.create_typed(path, how, mode);
+        }
         if present.is_some() && matches!(how, WriteMode::Append | WriteMode::Update) {
             self.copy_up(path)?;
         }
-        self.upper_writable()?.create(&upper_path(path), how, present.map_or(mode, |present| present.mode))
+        self.upper_writable()?.create(&upper_path(path), how, mode)
     }
 
     fn mkdir(&self, path: &[u8], mode: u32) -> Result<()> {
@@ -136,7 +156,7 @@ impl Writable for Overlay {
             self.prepare(to, |present| self.may_give_way(to, present, moving.is_folder()))?;
             let (mut pending, mut only_upper) = (vec![(from.to_vec(), moving.kind)], Vec::new());
             while let Some((old, kind)) = pending.pop() {
-                check().and_then(|()| self.copy_up(&old))?;
+                check().and_then(|()| self.require_no_edges(&old)).and_then(|()| self.copy_up(&old))?;
                 if kind == Kind::Folder {
                     pending.extend(
                         self.list(&old)?.into_iter().map(|entry| (path::join(&old, &entry.name).into(), entry.kind)),
@@ -158,6 +178,10 @@ impl Writable for Overlay {
 
     fn copy_tree(&self, from: &[u8], _to: &[u8]) -> Result<bool> {
         self.require_untyped(from).map(|()| false)
+    }
+
+    fn remove_tree(&self, path: &[u8]) -> Result<bool> {
+        self.require_removable(path).map(|()| false)
     }
 
     fn truncate(&self, path: &[u8], size: u64) -> Result<()> {

@@ -8,13 +8,14 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rusty_s3::Method;
+use serde::Deserialize;
 use tokio::sync::Semaphore;
 use url::Url;
 
 use super::keys::Key;
 use super::settings::Service;
 use crate::error::{Code, Error, Result};
-use crate::providers::net::{self, Reply, Retry};
+use crate::providers::net::{self, Reply, Retry, senseless};
 
 /// What Signature Version 4 escapes in a path.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
@@ -102,10 +103,11 @@ impl Call<'_> {
         check(self.reply()?)
     }
 
-    /// The reply's XML. A copy or a completion may fail after its status has said that all is well.
-    pub fn text(self) -> Result<String> {
-        let text = String::from_utf8_lossy(&self.send()?.bytes()?).into_owned();
-        if elements(&text, "Error").next().is_some() { Err(explain(Code::Unavailable.into(), &text)) } else { Ok(text) }
+    /// What the reply says. A copy or a completion may fail after its status has said that all is well.
+    pub fn answer(self) -> Result<Answer> {
+        let xml = self.send()?.bytes()?;
+        let answer = if xml.trim_ascii().is_empty() { Answer::default() } else { Answer::read(&xml)? };
+        if answer.code.is_some() { Err(explain(Code::Unavailable.into(), answer)) } else { Ok(answer) }
     }
 
     /// The reply, whatever its status.
@@ -165,26 +167,45 @@ pub fn check(reply: Reply) -> Result<Reply> {
         return Ok(reply);
     }
     let error = reply.failure();
-    Err(explain(error, &String::from_utf8_lossy(&reply.bytes()?)))
+    // A proxy's page of HTML explains nothing.
+    Err(explain(error, Answer::read(&reply.bytes()?).unwrap_or_default()))
 }
 
-fn explain(error: Error, xml: &str) -> Error {
-    let first = |name| elements(xml, name).next();
-    match (first("Code"), first("Message")) {
-        (None | Some("NoSuchKey"), _) => error,
-        (Some("NoSuchBucket"), _) => error.hint("there is no such bucket"),
-        (Some("BucketNotEmpty"), _) => Code::NotEmpty.into(),
-        (Some("BucketAlreadyOwnedByYou"), _) => Code::Exists.into(),
-        (Some(name), message) => {
-            let message = message.unwrap_or_default().replace("&#39;", "'").replace("&#34;", "\"");
-            Error::new(error.code(), format!("{name}: {message}"))
-        }
+fn explain(error: Error, answer: Answer) -> Error {
+    match answer.code.as_deref() {
+        None | Some("NoSuchKey") => error,
+        Some("NoSuchBucket") => error.hint("there is no such bucket"),
+        Some("BucketNotEmpty") => Code::NotEmpty.into(),
+        Some("BucketAlreadyOwnedByYou") => Code::Exists.into(),
+        Some(name) => Error::new(error.code(), format!("{name}: {}", answer.message)),
     }
 }
 
-/// What is inside each `<name>` of a simple reply, as it is written.
-pub fn elements<'a>(xml: &'a str, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-    let (open, close) = (format!("<{name}>"), format!("</{name}>"));
-    let inside = xml.split(&open).skip(1).filter_map(|rest| Some(rest.split_once(&close)?.0));
-    inside.collect::<Vec<_>>().into_iter()
+/// The parts that grasp uses of every reply but a listing of keys.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Answer {
+    code: Option<String>,
+    message: String,
+    pub upload_id: Option<String>,
+    pub e_tag: Option<String>,
+    pub buckets: Buckets,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Buckets {
+    pub bucket: Vec<Bucket>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Bucket {
+    pub name: String,
+}
+
+impl Answer {
+    fn read(xml: &[u8]) -> Result<Answer> {
+        quick_xml::de::from_reader(xml.trim_ascii()).map_err(senseless)
+    }
 }

@@ -4,9 +4,9 @@ use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use serde::Deserialize;
 
-use super::settings::variable;
 use crate::error::{Error, Result};
 use crate::providers::net::{self, Retry};
+use crate::providers::variable;
 use crate::stream::lock;
 
 /// Keys that expire sooner than this are fetched again.
@@ -57,15 +57,14 @@ impl Identity {
 /// From the container's agent if there is one, and otherwise by version 2 of EC2's metadata service.
 fn fetch() -> Result<Lease> {
     let (client, send) = (net::client()?, |request| net::send(request, Retry::Safe)?.success());
-    let relative =
-        variable(&["AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"]).map(|path| format!("http://169.254.170.2{path}"));
-    if let Some(url) = relative.or_else(|| variable(&["AWS_CONTAINER_CREDENTIALS_FULL_URI"])) {
-        let in_file = variable(&["AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"]).map(std::fs::read_to_string).transpose()?;
-        let token = in_file.or_else(|| variable(&["AWS_CONTAINER_AUTHORIZATION_TOKEN"]));
+    let relative = variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI").map(|path| format!("http://169.254.170.2{path}"));
+    if let Some(url) = relative.or_else(|| variable("AWS_CONTAINER_CREDENTIALS_FULL_URI")) {
+        let in_file = variable("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE").map(std::fs::read_to_string).transpose()?;
+        let token = in_file.or_else(|| variable("AWS_CONTAINER_AUTHORIZATION_TOKEN"));
         return send(token.iter().fold(client.get(url), |get, token| get.header("authorization", token.trim())))?
             .json();
     }
-    let service = variable(&["AWS_EC2_METADATA_SERVICE_ENDPOINT"]).unwrap_or_else(|| "http://169.254.169.254".into());
+    let service = variable("AWS_EC2_METADATA_SERVICE_ENDPOINT").unwrap_or_else(|| "http://169.254.169.254".into());
     let service = service.trim_end_matches('/');
     let ask = client.put(format!("{service}/latest/api/token")).header("x-aws-ec2-metadata-token-ttl-seconds", "60");
     let token = send(ask)?.bytes()?;

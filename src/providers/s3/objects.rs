@@ -8,9 +8,10 @@ use jiff::Timestamp;
 use rusty_s3::Method;
 use rusty_s3::actions::{ListObjectsV2, ListObjectsV2Response};
 
-use super::client::{Call, Client, elements, encode};
+use super::client::{Call, Client, encode};
 use super::keys::Key;
 use crate::error::{Code, Error, Result};
+use crate::providers::net::senseless;
 use crate::providers::net::{self, Reply};
 use crate::stream::parallel::{self, CONTINUE, Width};
 use crate::stream::{Cancel, Limit, Task};
@@ -80,30 +81,28 @@ enum Part {
     Copied(Range<u64>),
 }
 
-pub fn senseless(why: impl std::fmt::Display) -> Error {
-    Error::unavailable(format!("the server's reply makes no sense: {why}"))
-}
-
 impl Client {
     pub fn buckets(&self) -> Result<Vec<String>> {
-        let xml = self.call(Method::Get, &Key { bucket: String::new(), name: String::new() }).text()?;
-        Ok(elements(&xml, "Bucket").flat_map(|bucket| elements(bucket, "Name")).map(str::to_owned).collect())
+        let answer = self.call(Method::Get, &Key { bucket: String::new(), name: String::new() }).answer()?;
+        Ok(answer.buckets.bucket.into_iter().map(|bucket| bucket.name).collect())
     }
 
     pub fn make_bucket(&self, key: &Key) -> Result<()> {
         let place = match self.region(&key.bucket).as_str() {
             "us-east-1" => String::new(),
             region => format!(
-                "<CreateBucketConfiguration><LocationConstraint>{region}</LocationConstraint></CreateBucketConfiguration>"
+                "<CreateBucketConfiguration><LocationConstraint>{}</LocationConstraint></CreateBucketConfiguration>",
+                quick_xml::escape::escape(region)
             ),
         };
-        self.call(Method::Put, key).body(place).text().map(drop)
+        self.call(Method::Put, key).body(place).answer().map(drop)
     }
 
     fn page(&self, folder: &Key, more: impl FnOnce(Call) -> Call) -> Result<ListObjectsV2Response> {
         let bucket = folder.sibling(String::new());
         let call = self.call(Method::Get, &bucket).query("list-type", "2".to_owned()).query("prefix", folder.prefix());
-        ListObjectsV2::parse_response(&more(call.query("encoding-type", "url".to_owned())).text()?).map_err(senseless)
+        let xml = more(call.query("encoding-type", "url".to_owned())).send()?.bytes()?;
+        ListObjectsV2::parse_response(&String::from_utf8_lossy(&xml)).map_err(senseless)
     }
 
     /// Up to `count` of the keys and prefixes directly inside a folder, among which is its marker.
@@ -174,17 +173,17 @@ impl Client {
 
     pub fn put(&self, key: &Key, bytes: Vec<u8>, expect: Expect) -> Result<()> {
         let call = self.call(Method::Put, key).header("content-type", media_type(key)).body(bytes);
-        expect.put_on(call).text().map(drop)
+        expect.put_on(call).answer().map(drop)
     }
 
     pub fn delete(&self, key: &Key, expect: Expect) -> Result<()> {
-        expect.put_on(self.call(Method::Delete, key)).text().map(drop)
+        expect.put_on(self.call(Method::Delete, key)).answer().map(drop)
     }
 
     /// Copies on the server, if `from` is still `object`.
     pub fn copy(&self, from: &Key, object: &Object, to: &Key) -> Result<()> {
         match object.size {
-            0..=COPY_PART => copying(self.call(Method::Put, to), from, object).text().map(drop),
+            0..=COPY_PART => copying(self.call(Method::Put, to), from, object).answer().map(drop),
             _ => self.upload(to, Some((from, object)), &mut std::io::empty(), 0, Expect::Anything),
         }
     }
@@ -223,19 +222,19 @@ impl Client {
             .call(Method::Post, key)
             .query("uploads", String::new())
             .header("content-type", media_type(key))
-            .text()?;
-        let id = elements(&begun, "UploadId").next().ok_or_else(|| senseless("it names no upload"))?;
-        let call = |method| self.call(method, key).query("uploadId", id.to_owned());
+            .answer()?;
+        let id = begun.upload_id.ok_or_else(|| senseless("it names no upload"))?;
+        let call = |method| self.call(method, key).query("uploadId", id.clone());
         let done = send_parts(next, start, || call(Method::Put)).and_then(|parts| {
             expect
                 .put_on(call(Method::Post))
                 .body(format!("<CompleteMultipartUpload>{parts}</CompleteMultipartUpload>"))
-                .text()
+                .answer()
         });
         if done.is_err() {
             // The parts would otherwise be kept and paid for, so this outlasts a cancel, briefly.
             let task = Task::default().with_cancel(Cancel::default().with_timeout(Duration::from_millis(80)));
-            let _ = task.run(|| call(Method::Delete).text());
+            let _ = task.run(|| call(Method::Delete).answer());
         }
         done.map(drop)
     }
@@ -252,13 +251,12 @@ fn send_parts<'a>(
         let call = call().query("partNumber", number.to_string());
         let tag = match (part, start) {
             (Part::Copied(range), Some((from, object))) => {
-                let xml = copying(call, from, object).header("x-amz-copy-source-range", byte_range(&range)).text()?;
-                elements(&xml, "ETag").next().map(str::to_owned)
+                copying(call, from, object).header("x-amz-copy-source-range", byte_range(&range)).answer()?.e_tag
             }
             (Part::Bytes(bytes), _) => call.body(bytes).send()?.header("etag").map(str::to_owned),
             (Part::Copied(_), None) => None,
         };
-        let tag = tag.ok_or_else(|| senseless("a part has no ETag"))?;
+        let tag = quick_xml::escape::escape(tag.ok_or_else(|| senseless("a part has no ETag"))?);
         Ok(format!("<Part><PartNumber>{number}</PartNumber><ETag>{tag}</ETag></Part>"))
     };
     let emit = |part: String| {

@@ -8,6 +8,7 @@ use url::Url;
 use super::credentials::{Identity, Secret};
 use crate::error::{Code, Error, Result};
 use crate::providers::Options;
+use crate::providers::variable;
 
 pub const SETTINGS: &[(&str, &str)] = &[
     ("endpoint", "the URL of a service other than AWS; default: AWS_ENDPOINT_URL"),
@@ -70,9 +71,11 @@ impl Settings {
 
     /// Fills in the rest from the host.
     pub fn complete(&self) -> Result<Service> {
-        let name = self.profile.clone().or_else(|| variable(&["AWS_PROFILE", "AWS_DEFAULT_PROFILE"]));
+        let name = self.profile.clone().or_else(|| variable("AWS_PROFILE")).or_else(|| variable("AWS_DEFAULT_PROFILE"));
         let profile = read_profile(name.as_deref().unwrap_or("default"));
-        let setting = |variables: &[&str], key: &str| variable(variables).or_else(|| profile.get(key).cloned());
+        let setting = |variables: &[&str], key: &str| {
+            variables.iter().copied().find_map(variable).or_else(|| profile.get(key).cloned())
+        };
         let keys = |get: &dyn Fn(&str) -> Option<String>| {
             Some(Secret {
                 id: get("aws_access_key_id")?,
@@ -80,7 +83,7 @@ impl Settings {
                 token: get("aws_session_token"),
             })
         };
-        let from_variables = || keys(&|key| variable(&[&key.to_uppercase()])).filter(|_| self.profile.is_none());
+        let from_variables = || keys(&|key| variable(&key.to_uppercase())).filter(|_| self.profile.is_none());
         let identity = match self.credentials {
             Some(Other::Anonymous) => Identity::Anonymous,
             Some(Other::Instance) => Identity::Instance(Default::default()),
@@ -115,17 +118,12 @@ fn parse_endpoint(text: &str) -> Result<Url> {
     url.ok_or_else(|| Error::invalid("the S3 endpoint is not a URL such as https://HOST:PORT"))
 }
 
-/// The first of these host variables that has a value.
-pub fn variable(names: &[&str]) -> Option<String> {
-    names.iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
-}
-
 /// A profile's keys and values, from both of the files that the AWS tools keep.
 fn read_profile(name: &str) -> HashMap<String, String> {
     let mut values = HashMap::default();
     for (moved_by, file) in [("AWS_CONFIG_FILE", "config"), ("AWS_SHARED_CREDENTIALS_FILE", "credentials")] {
         let path =
-            variable(&[moved_by]).map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".aws").join(file)));
+            variable(moved_by).map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".aws").join(file)));
         let bytes = path.and_then(|path| std::fs::read(path).ok()).unwrap_or_default();
         let mut is_inside = false;
         for line in encoding_rs::UTF_8.decode(&bytes).0.lines().map(str::trim) {

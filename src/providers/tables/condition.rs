@@ -10,6 +10,12 @@ use crate::error::{Error, Result};
 pub fn condition(dialect: Dialect, table: &Table, filter: &Value) -> Result<String> {
     let members = filter.as_object().ok_or_else(|| Error::invalid("a condition must be an object"))?;
     let part = |(name, value): (&String, &Value)| match (name.as_str(), value) {
+        // A list that a program has built from nothing must not stand for every row.
+        ("$and" | "$or", Value::Array(parts))
+            if name == "$and" && parts.is_empty() || parts.iter().any(|part| *part == serde_json::json!({})) =>
+        {
+            Err(Error::invalid(format!("an empty condition in {name} would take in every row")))
+        }
         ("$and" | "$or", _) => {
             joined(items(name, value)?.iter().map(|item| condition(dialect, table, item)), name == "$and")
         }

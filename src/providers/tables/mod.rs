@@ -192,6 +192,19 @@ impl Provider for Tables {
         }
     }
 
+    fn would_hold(&self, path: &[u8], old: Option<&[u8]>, contents: &[u8]) -> Result<Vec<u8>> {
+        let Node::Row(table, name) = self.node(path)? else { return Err(Code::PermissionDenied.into()) };
+        self.only(&table, name).and_then(|_| self.changed_row(&table, old, contents))
+    }
+
+    fn check_removal(&self, path: &[u8]) -> Result<()> {
+        match self.node(path)? {
+            Node::Row(table, name) => self.only(&table, name).map(drop),
+            Node::Table(_) => Err(write::not_by_files()),
+            _ => Err(Code::PermissionDenied.into()),
+        }
+    }
+
     fn is_typed(&self) -> bool {
         true
     }

@@ -4,6 +4,7 @@ use data_encoding::HEXLOWER_PERMISSIVE as HEX;
 
 use super::engine::{Cell, Out, Part};
 use crate::error::Result;
+use crate::text::json::write_string;
 use crate::vfs::Format;
 
 pub fn to_hex(bytes: &[u8], out: &mut Vec<u8>) {
@@ -22,32 +23,11 @@ pub fn is_number(text: &[u8]) -> bool {
     is_bare && serde_json::from_slice::<serde::de::IgnoredAny>(text).is_ok()
 }
 
-/// Bytes that are not UTF-8, which only SQLite allows in a text, stay as they are.
-pub fn json_string(text: &[u8], out: &mut Vec<u8>) {
-    out.push(b'"');
-    for run in text.split_inclusive(|&byte| byte < b' ' || byte == b'"' || byte == b'\\') {
-        let Some((&last, plain)) = run.split_last() else { continue };
-        out.extend_from_slice(plain);
-        match last {
-            b'"' | b'\\' => out.extend([b'\\', last]),
-            b'\n' => out.extend(b"\\n"),
-            b'\r' => out.extend(b"\\r"),
-            b'\t' => out.extend(b"\\t"),
-            ..b' ' => {
-                out.extend(b"\\u00");
-                to_hex(&[last], out);
-            }
-            _ => out.push(last),
-        }
-    }
-    out.push(b'"');
-}
-
 pub fn json_value(cell: Cell, out: &mut Vec<u8>) {
     match cell {
         Cell::Null => out.extend_from_slice(b"null"),
         Cell::Number(text) if is_number(text) => out.extend_from_slice(text),
-        Cell::Number(text) | Cell::Text(text) => json_string(text, out),
+        Cell::Number(text) | Cell::Text(text) => write_string(text, false, out),
         // A line break in JSON can only be between its tokens.
         Cell::Json(text) => {
             out.extend(text.iter().map(|&byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { byte }))
@@ -68,7 +48,7 @@ impl Objects {
     pub fn new<'a>(names: impl IntoIterator<Item = &'a String>) -> Objects {
         let label = |(place, name): (usize, &String)| {
             let mut label = if place == 0 { Vec::new() } else { vec![b','] };
-            json_string(name.as_bytes(), &mut label);
+            write_string(name.as_bytes(), false, &mut label);
             label.push(b':');
             label
         };
@@ -84,6 +64,11 @@ impl Objects {
         }
         out.extend_from_slice(b"}\n");
     }
+}
+
+/// Whether a spreadsheet would take a text for a formula, or it looks like one that has been guarded already.
+pub fn needs_guard(text: &[u8]) -> bool {
+    text.iter().find(|&&byte| byte != b'\'').is_some_and(|first| b"=+-@\t\r".contains(first))
 }
 
 /// NULL is nothing, and the empty text is `""`.
@@ -110,16 +95,17 @@ fn tab_field(text: &[u8], out: &mut Vec<u8>) {
 
 fn fields<'a>(format: Format, cells: impl Iterator<Item = Cell<'a>>, out: &mut Vec<u8>) {
     for (place, cell) in cells.enumerate() {
-        out.extend((place > 0).then_some(if format == Format::Csv { b',' } else { b'\t' }));
+        out.extend((place > 0).then_some(if format == Format::Tabs { b'\t' } else { b',' }));
         match (cell, format) {
-            (Cell::Null, Format::Csv) => {}
-            (Cell::Null, _) => out.extend_from_slice(b"NULL"),
+            (Cell::Null, Format::Tabs) => out.extend_from_slice(b"NULL"),
+            (Cell::Null, _) => {}
             (Cell::Blob(bytes), _) => {
                 out.extend_from_slice(b"\\x");
                 to_hex(bytes, out);
             }
-            (_, Format::Csv) => csv_field(cell.bytes(), out),
-            _ => tab_field(cell.bytes(), out),
+            (_, Format::Tabs) => tab_field(cell.bytes(), out),
+            (Cell::Text(text), Format::Sheet) if needs_guard(text) => csv_field(&[b"'", text].concat(), out),
+            _ => csv_field(cell.bytes(), out),
         }
     }
     out.push(b'\n');

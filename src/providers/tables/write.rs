@@ -133,6 +133,14 @@ impl Tables {
         })
     }
 
+    /// The row `old` with the columns that `contents` names changed.
+    pub(super) fn changed_row(&self, table: &Table, old: Option<&[u8]>, contents: &[u8]) -> Result<Vec<u8>> {
+        let (mut row, new) = (old.map_or_else(|| Ok(Fields::new()), parse_row)?, parse_row(contents)?);
+        self.values(table, &new)?;
+        row.extend(new);
+        Ok((serde_json::to_string(&row).map_err(not_a_row)? + "\n").into_bytes())
+    }
+
     /// Adds all the rows or none, and returns how many.
     pub(super) fn insert_all(&self, table: &Table, rows: impl Iterator<Item = Result<Fields>>) -> Result<u64> {
         self.pool
@@ -151,7 +159,7 @@ fn misnamed(table: &Table) -> Error {
         .hint("mv changes a key, and writing new.json lets the database choose one")
 }
 
-fn not_by_files() -> Error {
+pub fn not_by_files() -> Error {
     Error::new(Code::NotPermitted, "a table is made, renamed and dropped by sql or by an action")
 }
 

@@ -6,8 +6,8 @@ use bstr::ByteSlice;
 
 use super::builtin_names;
 use super::flags::Flags;
+use crate::command::signal::{RETURN, signal_name};
 use crate::error::Error;
-use crate::shell::traps::{RETURN, signal_name};
 use crate::shell::variables::{EXPORTED, Variable};
 use crate::shell::{Flow, Interpreter, Setting};
 use crate::syntax::{KEYWORDS, Name, Parser, Text, print};

@@ -2,10 +2,10 @@
 
 use super::flags::{Flags, operands, usage};
 use crate::command::Status;
+use crate::command::signal::EXIT;
 use crate::error::{Error, Result};
 use crate::shell::execute::integer;
 use crate::shell::flow::invalid;
-use crate::shell::traps::EXIT;
 use crate::shell::{Flow, Interpreter, Setting, Stop};
 use crate::syntax::{Parser, Text};
 use crate::vfs::{Access, path};

@@ -7,11 +7,11 @@ use bstr::ByteSlice;
 use super::flags::Flags;
 use super::for_each;
 use crate::command::Status;
+use crate::command::signal::{CHLD, CONT, INT};
 use crate::error::{Error, Result};
 use crate::shell::execute::integer;
 use crate::shell::flow::invalid;
 use crate::shell::jobs::{Job, wait_until};
-use crate::shell::traps::{CHLD, CONT, INT};
 use crate::shell::{Flow, Interpreter};
 use crate::syntax::{Name, Text, print};
 

@@ -3,10 +3,10 @@
 use super::flags::{Flags, operands, usage};
 use super::for_each;
 use super::jobs::find_job;
+use crate::command::signal::{LAST_SIGNAL, signal_name, signal_number};
 use crate::error::{Error, Result};
 use crate::shell::execute::integer;
 use crate::shell::flow::invalid;
-use crate::shell::traps::{LAST_SIGNAL, signal_name, signal_number};
 use crate::shell::{Flow, Interpreter};
 use crate::stream;
 use crate::syntax::Text;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 
 use crate::command::Status;
+use crate::command::signal::DEBUG;
 use crate::shell::flow::{Flow, Stop, invalid};
-use crate::shell::traps::DEBUG;
 use crate::shell::variables::{EXPORTED, READONLY, REFERENCE, not_identifier};
 use crate::shell::{Function, Interpreter, Setting};
 use crate::stream;
@@ -34,16 +34,7 @@ impl Interpreter {
                 }
                 self.list(otherwise.as_deref().unwrap_or_default())
             }
-            Kind::While { until, condition, body } => self.repeat(|shell, status| {
-                let answer = match shell.tested(|shell| shell.list(condition)) {
-                    Err(Stop::Continue(1)) if *until => 0,
-                    answer => answer?,
-                };
-                if (answer == 0) == *until {
-                    return Ok(ControlFlow::Break(status));
-                }
-                shell.list(body).map(ControlFlow::Continue)
-            }),
+            Kind::While { until, condition, body } => self.while_loop(*until, condition, body),
             Kind::For(each) => self.for_each(each, command),
             Kind::Select(each) => self.before_clause(command).and_then(|()| self.select(each)),
             Kind::ArithmeticFor { header, body } => self.count(header, body, command.line),
@@ -74,6 +65,26 @@ impl Interpreter {
         };
         self.depth.loops -= 1;
         result
+    }
+
+    fn while_loop(
+        &mut self,
+        until: bool,
+        condition: &[crate::syntax::Statement],
+        body: &[crate::syntax::Statement],
+    ) -> Flow {
+        let turn = |shell: &mut Interpreter, status| {
+            let answer = match shell.tested(|shell| shell.list(condition)) {
+                Err(Stop::Continue(1)) if until => 0,
+                answer => answer?,
+            };
+            if (answer == 0) == until {
+                return Ok(ControlFlow::Break(status));
+            }
+            shell.list(body).map(ControlFlow::Continue)
+        };
+        // What it reads may name what the body removes.
+        self.fs.tree().clone().keeping_names(|| Ok(self.repeat(turn)))?
     }
 
     /// The words that a `for` or `select` goes through, or `None` if its variable has a bad name.

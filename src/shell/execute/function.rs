@@ -3,8 +3,8 @@
 use std::mem::replace;
 use std::sync::Arc;
 
+use crate::command::signal::{DEBUG, RETURN};
 use crate::error::Error;
-use crate::shell::traps::{DEBUG, RETURN};
 use crate::shell::variables::{OPTIND, TRACE};
 use crate::shell::{Arguments, Flow, Frame, Function, Interpreter, Setting, Stop};
 use crate::syntax::{Name, Parser, Text};

@@ -22,9 +22,9 @@ pub use pipeline::format_times;
 pub use program::Program;
 
 use super::flow::{Flow, Stop};
-use super::traps::{DEBUG, ERR};
 use super::{Interpreter, Setting};
 use crate::command::Status;
+use crate::command::signal::{DEBUG, ERR};
 use crate::error::Code;
 use crate::stream;
 use crate::syntax::{Command, Kind, Statement};

@@ -7,8 +7,8 @@ use crate::stream::processor_time;
 use smallvec::SmallVec;
 
 use crate::command::Status;
+use crate::command::signal::ERR;
 use crate::error::{Code, Result};
-use crate::shell::traps::ERR;
 use crate::shell::{Flow, Interpreter, Setting, Stop};
 use crate::stream::{self, Fd, Handle};
 use crate::syntax::{Command, Form, Kind, Name, Pipeline, Timing};

@@ -124,7 +124,7 @@ fn named_class(name: &[u8]) -> fn(char) -> bool {
         b"lower" => char::is_lowercase,
         b"print" => |c| !c.is_control(),
         b"punct" => |c| !c.is_control() && !c.is_whitespace() && !c.is_alphanumeric(),
-        b"space" => char::is_whitespace,
+        b"space" => |c| c.is_whitespace() && !matches!(c, '\u{85}' | '\u{a0}' | '\u{2007}' | '\u{202f}'),
         b"upper" => char::is_uppercase,
         b"word" => |c| c.is_alphanumeric() || c == '_',
         b"xdigit" => |c| c.is_ascii_hexdigit(),

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use bstr::{BString, ByteSlice};
+use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 use sha2::Digest;
 
@@ -52,7 +53,7 @@ fn hash<D: Digest>(fs: &Fs, path: &[u8]) -> Result<(String, usize)> {
         hasher.update(chunk);
         size += chunk.len();
     }
-    Ok((hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect(), size))
+    Ok((data_encoding::HEXLOWER.encode(&hasher.finalize()), size))
 }
 
 /// A file to pack.
@@ -63,8 +64,7 @@ struct Member {
 }
 
 fn archive(fs: &Fs, folder: &[u8], format: &str, pattern: Option<&str>) -> Result<Value> {
-    let glob = pattern.map(|pattern| globset::GlobBuilder::new(pattern).literal_separator(true).build());
-    let glob = glob.transpose().map_err(|error| Error::invalid(error.to_string()))?.map(|glob| glob.compile_matcher());
+    let glob = pattern.map(path::matcher).transpose()?;
     let mut members = Vec::new();
     for step in fs.walk(folder).follow(FollowLinks::Start) {
         let step = step?;
@@ -104,6 +104,7 @@ fn zip(fs: &Fs, members: &[Member], out: &mut Output) -> Result<()> {
     for Member { name, path, metadata } in members {
         let options = zip::write::SimpleFileOptions::default()
             .unix_permissions(metadata.mode)
+            .last_modified_time(TimeZone::UTC.to_datetime(metadata.modified).try_into().unwrap_or_default())
             .large_file(metadata.size > Some(u64::from(u32::MAX / 2)));
         writer.start_file(name.to_str_lossy(), options).map_err(io::Error::from)?;
         io::copy(&mut fs.open(path)?, &mut writer)?;

@@ -10,6 +10,8 @@ pub enum Format {
     Tabs,
     /// CSV with a header.
     Csv,
+    /// The same for a spreadsheet: a text that would be taken for a formula has a `'` before it.
+    Sheet,
     /// One object a line.
     Json,
 }

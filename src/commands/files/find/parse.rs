@@ -32,6 +32,7 @@ pub enum Expression {
 
 pub struct Search {
     pub starts: Vec<BString>,
+    has_operands: bool,
     pub expression: Expression,
     pub follow: FollowLinks,
     pub min_depth: usize,
@@ -76,6 +77,7 @@ pub fn parse(cx: &mut Context, mut words: &[&[u8]]) -> Result<(Search, Actions)>
         words.split_at(words.iter().take_while(|word| !matches!(word, [b'-', _, ..] | [b'(' | b'!'])).count());
     let search = Search {
         starts: if starts.is_empty() { vec![".".into()] } else { starts.iter().map(|&start| start.into()).collect() },
+        has_operands: !starts.is_empty(),
         expression: Expression::Test(Test::Always(true)),
         follow,
         min_depth: 0,
@@ -208,6 +210,9 @@ impl<'a> Parser<'a, '_> {
             "-depth" | "-d" => (self.search.contents_first, self.asked_for_depth) = (true, true),
             "-xdev" | "-mount" => self.search.one_mount = true,
             "-follow" => self.search.follow = FollowLinks::Always,
+            "-files0-from" if self.search.has_operands => {
+                return Err(Error::invalid("file operands cannot be combined with -files0-from"));
+            }
             "-files0-from" => self.search.starts = self.value().and_then(|file| read_list(self.cx, file, 0))?,
             "-daystart" => {
                 let tomorrow = Timestamp::now()

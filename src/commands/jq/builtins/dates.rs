@@ -1,9 +1,9 @@
 //! Dates: seconds since 1970, and arrays of year, month from 0, day, hour, minute, second, weekday and day of the year.
 
+use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::{Offset, TimeZone};
-use jiff::{SignedDuration, Timestamp};
 
 use super::{Builtin, compute};
 use crate::commands::jq::eval::{Outcome, error};
@@ -50,18 +50,14 @@ fn break_down(input: &Value, zone: &TimeZone, name: &str) -> Outcome {
     Ok(fields(zone.to_datetime(timestamp(seconds)?), seconds - seconds.floor()).into())
 }
 
-/// As in C, a field that is out of its range carries over into the others.
+/// Months count from 0, as in C.
 fn assemble(input: &Value) -> Option<DateTime> {
     let mut parts = [1900, 0, 0, 0, 0, 0];
     for (part, field) in parts.iter_mut().zip(input.as_array()?) {
         *part = i64::from(field.as_f64().filter(|field| !field.is_nan())? as i32);
     }
-    let [year, month, day, hour, minute, second] = parts;
-    let first = Date::new((year + month.div_euclid(12)).try_into().ok()?, month.rem_euclid(12) as i8 + 1, 1).ok()?;
-    first
-        .at(0, 0, 0, 0)
-        .checked_add(SignedDuration::from_secs((((day - 1) * 24 + hour) * 60 + minute) * 60 + second))
-        .ok()
+    parts[1] += 1;
+    time::carried(parts)
 }
 
 fn mktime(input: &Value) -> Outcome {

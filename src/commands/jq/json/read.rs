@@ -4,8 +4,9 @@
 
 use std::collections::VecDeque;
 
-use super::string::{CONTROL_CHARACTER, decode, find_end, find_special};
+use super::string::{CONTROL_CHARACTER, decode, find_end};
 use crate::commands::jq::value::{Object, Str, Value, number};
+use crate::text::json::find_special;
 
 const DEEPEST: usize = 10_000;
 const RECORD_SEPARATOR: u8 = 0x1e;

@@ -2,9 +2,9 @@
 
 use bstr::ByteSlice;
 
-use super::string::find_special;
 use crate::commands::jq::value::memory::nested;
 use crate::commands::jq::value::{Str, Value, number};
+use crate::text::json::write_string;
 
 #[derive(Clone, Default)]
 pub struct Style {
@@ -134,31 +134,6 @@ impl<E> Writer<'_, E> {
         write(self.out);
         self.out.extend_from_slice(b"\x1b[0m");
     }
-}
-
-/// Appends UTF-8 text as a JSON string.
-pub fn write_string(mut text: &[u8], ascii: bool, out: &mut Vec<u8>) {
-    out.push(b'"');
-    loop {
-        let plain = find_special(text, ascii);
-        out.extend_from_slice(&text[..plain]);
-        let (Some(special), length) = bstr::decode_utf8(&text[plain..]) else { break };
-        match special {
-            '"' | '\\' => out.extend_from_slice(&[b'\\', special as u8]),
-            '\n' => out.extend_from_slice(b"\\n"),
-            '\t' => out.extend_from_slice(b"\\t"),
-            '\r' => out.extend_from_slice(b"\\r"),
-            '\x08' => out.extend_from_slice(b"\\b"),
-            '\x0c' => out.extend_from_slice(b"\\f"),
-            _ => {
-                for unit in special.encode_utf16(&mut [0; 2]) {
-                    out.extend_from_slice(format!("\\u{unit:04x}").as_bytes());
-                }
-            }
-        }
-        text = &text[plain + length..];
-    }
-    out.push(b'"');
 }
 
 /// The start of a value's JSON, as error messages show it.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Problem;
 use crate::commands::jq::json::unescape;
 use crate::commands::jq::value::Str;
+use crate::text::name::name_length as word_length;
 
 #[derive(Clone, PartialEq)]
 pub enum Token<'a> {
@@ -180,13 +181,6 @@ fn next_token(text: &str) -> (Token<'_>, usize) {
             Some(operator) => (Token::Symbol(operator), operator.len()),
             None => (Token::Invalid, text.chars().next().map_or(1, char::len_utf8)),
         },
-    }
-}
-
-fn word_length(text: &[u8]) -> usize {
-    match text.first() {
-        Some(b'0'..=b'9') => 0,
-        _ => text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count(),
     }
 }
 

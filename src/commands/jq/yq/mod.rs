@@ -18,6 +18,7 @@ use super::value::Value;
 use crate::command::{Args, Command, Context, Opt, Parsing, Status};
 use crate::error::{Error, Result};
 use crate::stream::Limit;
+use crate::text::saved::Form;
 
 pub const YQ: Command = Command::new("yq", "filter YAML and TOML with jq's language", run)
     .operands("[eval] FILTER [FILE]...")
@@ -66,6 +67,7 @@ impl Format {
 struct Document {
     format: Format,
     text: String,
+    form: Form,
     values: Vec<Value>,
 }
 
@@ -78,13 +80,13 @@ fn load(cx: &Context, args: &Args, file: &[u8]) -> Result<Document> {
         Format::Yaml
     };
     let format = Format::from_option(args, &INPUT)?.unwrap_or(by_name);
-    let text = String::from_utf8(cx.open(file)?.read_all()?).map_err(|_| Error::invalid("not UTF-8").about(file))?;
+    let (text, form) = Form::read(&cx.open(file)?.read_all()?).map_err(|error| error.about(file))?;
     let values = match format {
         Format::Json => parse_all(text.as_bytes()).map_err(Error::invalid),
         Format::Yaml => yaml::read(&text),
         Format::Toml => toml::read(&text),
     };
-    Ok(Document { format, values: values.map_err(|error| error.about(file))?, text })
+    Ok(Document { format, values: values.map_err(|error| error.about(file))?, text, form })
 }
 
 fn run(cx: &mut Context, args: &Args) -> Result<Status> {
@@ -154,7 +156,7 @@ fn edit_files<'w>(cx: &mut Context, args: &Args<'w>, request: &Request<'w>, prin
             Stop::Error(Value::String(problem)) => Error::invalid(problem.to_string()).about(file),
             _ => crate::Code::Internal.into(),
         })?;
-        cx.fs.write(file, &text)?;
+        cx.fs.write(file, &document.form.write(&text.to_str_lossy()))?;
     }
     Ok(0)
 }

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::stream::{Limit, check};
 
 fn parse(text: &str) -> Result<DocumentMut> {
-    text.trim_start_matches('\u{feff}').parse().map_err(|problem| Error::invalid(format!("invalid TOML: {problem}")))
+    text.parse().map_err(|problem| Error::invalid(format!("invalid TOML: {problem}")))
 }
 
 pub fn read(text: &str) -> Result<Vec<Value>> {

@@ -50,30 +50,18 @@ pub fn write(value: &Value, indent: usize, out: &mut Vec<u8>) -> Outcome<()> {
 /// A text of several lines becomes a block at this indentation, if there is one.
 fn write_leaf(value: &Value, indent: Option<usize>, out: &mut Vec<u8>) -> Outcome<()> {
     let text = value.as_string().map_or("", |text| text.as_str());
-    let is_block = text.contains('\n') && !text.starts_with([' ', '\n']) && !text.ends_with("\n\n");
-    if let Some(indent) = indent.filter(|_| is_block && !text.contains(|c: char| c.is_control() && c != '\n')) {
+    if let Some(indent) = indent.filter(|_| text.contains('\n') && yaml::fits_block(text)) {
         out.extend_from_slice(if text.ends_with('\n') { b"|" } else { b"|-" });
         text.lines().for_each(|line| {
             out.extend(format!("\n{:1$}{line}", "", if line.is_empty() { 0 } else { indent.max(2) }).bytes())
         });
-    } else if is_plain(text) {
+    } else if yaml::is_plain(text) {
         out.extend_from_slice(text.as_bytes());
     } else {
         Writer { out, style: &Style::default(), threshold: usize::MAX, spill: &mut |_| Outcome::Ok(()) }
             .write(value)?;
     }
     Ok(())
-}
-
-/// Whether a text reads back the same without quotes, in YAML 1.1 as well as 1.2.
-fn is_plain(text: &str) -> bool {
-    let is_old_word = ["yes", "no", "on", "off", "<<", "="].iter().any(|word| text.eq_ignore_ascii_case(word));
-    let is_old_number = text.bytes().all(|byte| byte.is_ascii_digit() || b":_-".contains(&byte));
-    let is_marked = text.starts_with(|c| "-?:,[]{}#&*!|>'\"%@` ".contains(c))
-        || text.starts_with("...")
-        || text.ends_with([' ', ':']);
-    let is_cut = text.contains(": ") || text.contains(" #") || text.contains(char::is_control);
-    matches!(yaml::resolve(text), Scalar::Text(_)) && !(is_old_word || is_old_number || is_marked || is_cut)
 }
 
 /// The text with its documents changed to `values`. If only scalars change, nothing else does.
@@ -96,11 +84,7 @@ pub fn edit(text: &str, values: &[Value]) -> Outcome<Vec<u8>> {
     }
     edited.extend_from_slice(text.get(copied..).unwrap_or_default().as_bytes());
     let comments = |text: &str| {
-        text.lines()
-            .filter(|line| {
-                line.trim_start_matches('\u{feff}').starts_with('#') || line.contains(" #") || line.contains("\t#")
-            })
-            .count()
+        text.lines().filter(|line| line.starts_with('#') || line.contains(" #") || line.contains("\t#")).count()
     };
     let is_faithful =
         |edited: &str| comments(edited) >= comments(text) && read(edited).is_ok_and(|again| again == values);

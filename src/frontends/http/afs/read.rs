@@ -120,9 +120,7 @@ enum Order {
 /// Breadth first. `total` counts all that would be listed with no offset or limit.
 pub fn list(files: &Fs, top: &[u8], mut params: Params) -> Result<Value> {
     let options: ListOptions = params.optional("options")?;
-    let glob = |text: &String| globset::GlobBuilder::new(text).literal_separator(true).build();
-    let pattern = options.pattern.as_ref().map(glob).transpose().map_err(|error| Error::invalid(error.to_string()))?;
-    let pattern = pattern.map(|glob| glob.compile_matcher());
+    let pattern = options.pattern.as_deref().map(path::matcher).transpose()?;
     let (max_depth, order) = (options.max_depth.unwrap_or(1), options.order_by.unwrap_or_default());
     let offset = options.offset.unwrap_or(0);
     let wanted = offset..offset.saturating_add(options.limit.unwrap_or(DEFAULT_LIMIT));

@@ -9,6 +9,7 @@ use crate::providers::tables::catalog::{Class, Table, list};
 use crate::providers::tables::condition::condition;
 use crate::providers::tables::dialect::Dialect;
 use crate::providers::tables::engine::{Cell, Session};
+use crate::providers::tables::render::needs_guard;
 use crate::providers::tables::write::{Fields, Values, not_a_row, parse_rows};
 use crate::providers::tables::{Tables, key};
 use crate::vfs::{Action, Arguments, Format, Outcome};
@@ -80,6 +81,11 @@ fn ordering(table: &Table, order: Option<&Value>) -> Result<String> {
 }
 
 /// An empty field is NULL, unless the column is one of text that may not be.
+/// A field without the `'` that `export` puts before what a spreadsheet would take for a formula.
+fn unguarded(field: &str) -> &str {
+    field.strip_prefix('\'').filter(|rest| needs_guard(rest.as_bytes())).unwrap_or(field)
+}
+
 fn csv_rows(table: &Table, arguments: &Arguments) -> Result<Vec<Fields>> {
     let bad = |error: csv::Error| Error::invalid(error.to_string());
     let delimiter = match text(arguments, "delimiter").as_bytes() {
@@ -94,7 +100,7 @@ fn csv_rows(table: &Table, arguments: &Arguments) -> Result<Vec<Fields>> {
         .from_reader(text(arguments, "data").as_bytes());
     let first = reader.headers().map_err(bad)?;
     let columns: Vec<_> = match has_header {
-        true => first.iter().map(|name| table.column(name)).collect::<Result<_>>()?,
+        true => first.iter().map(|name| table.column(unguarded(name))).collect::<Result<_>>()?,
         false if first.len() == table.columns.len() => table.columns.iter().collect(),
         false => return Err(Error::invalid(format!("with no header, each line needs {} fields", table.columns.len()))),
     };
@@ -104,7 +110,7 @@ fn csv_rows(table: &Table, arguments: &Arguments) -> Result<Vec<Fields>> {
             let json = match field {
                 "" if column.nullable || column.class != Class::Text => to_raw_value(&()),
                 _ if column.class == Class::Json => serde_json::from_str(field),
-                _ => to_raw_value(field),
+                _ => to_raw_value(unguarded(field)),
             };
             Ok((column.name.clone(), json.map_err(not_a_row)?))
         });
@@ -131,7 +137,7 @@ impl Tables {
         let number = |name| arguments.get(name).and_then(Value::as_u64);
         let data = match action {
             "export" if text(arguments, "format") == "csv" => {
-                let csv = gather(|out| self.all_rows(table, Format::Csv, out))?;
+                let csv = gather(|out| self.all_rows(table, Format::Sheet, out))?;
                 return Ok(Outcome { data: String::from_utf8_lossy(&csv).into(), output: Some(csv), error: None });
             }
             "query" | "export" => {
