@@ -27,6 +27,9 @@ pub fn save(file: &Path, mount: &Saved, first: Option<&Saved>) -> Result<()> {
     let (old, form) = if file.exists() { config::read(file)? } else { Default::default() };
     let mut document: DocumentMut =
         old.parse().map_err(|error: toml_edit::TomlError| about(Error::invalid(error.message().to_owned())))?;
+    // Comments at the end of the file stay above what is added.
+    let mut trailing =
+        document.trailing().as_str().filter(|text| text.contains('#')).map(|text| format!("{}\n\n", text.trim_end()));
     let list = document.entry("mount").or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
     let list = list
         .as_array_of_tables_mut()
@@ -45,8 +48,12 @@ pub fn save(file: &Path, mount: &Saved, first: Option<&Saved>) -> Result<()> {
             old.extend(std::mem::take(&mut table));
         }
         if !table.is_empty() {
+            trailing.take().into_iter().for_each(|comments| table.decor_mut().set_prefix(comments));
             list.push(table);
         }
+    }
+    if trailing.is_none() {
+        document.set_trailing("");
     }
     replace(file, &form.write(&document.to_string())).map_err(about)
 }

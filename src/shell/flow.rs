@@ -2,6 +2,7 @@
 
 use super::{Admin, Interpreter, Setting};
 use crate::command::Status;
+use crate::command::signal::PIPE;
 use crate::error::{Code, Error, Result};
 use crate::stream::{Cancel, Limit, Task};
 use crate::syntax::with_stack;
@@ -39,7 +40,10 @@ impl Interpreter {
     pub(super) fn print(&self, text: &[u8]) -> Result<()> {
         let written = self.fs.fds.get(1).ok_or_else(|| Code::BadDescriptor.into()).and_then(|fd| fd.write(text));
         written.map_err(|error| match error.code() {
-            Code::BrokenPipe if self.traps.ignores_broken_pipe() => invalid("write error", "Broken pipe"),
+            Code::BrokenPipe if self.traps.is_active(PIPE) => {
+                self.process.signal(PIPE);
+                invalid("write error", "Broken pipe")
+            }
             _ => error.about("write error"),
         })
     }

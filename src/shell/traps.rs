@@ -52,7 +52,7 @@ impl Traps {
     }
 
     pub fn ignores_broken_pipe(&self) -> bool {
-        self.is_active(PIPE)
+        self.is_active(PIPE) && self.actions.get(&PIPE).is_some_and(|action| action.is_empty())
     }
 
     pub fn set(&mut self, condition: u8, action: Option<Text>, process: &Process) {

@@ -120,6 +120,14 @@ impl Fd {
         }
     }
 
+    /// What opening `/dev/fd/N` to read gives: as on Linux, a file from its start, and anything else as it is.
+    pub fn reopened(&self) -> Fd {
+        match self.0.path.as_ref().filter(|_| self.kind() == FdKind::File).zip(self.file()) {
+            Some((path, file)) => Fd::new(Some(Content::Ranges(file)), None, FdKind::File, Some(path.clone())),
+            None => self.clone(),
+        }
+    }
+
     /// Whether it can be read.
     pub fn is_readable(&self) -> bool {
         self.0.reading.is_some()

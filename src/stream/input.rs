@@ -32,8 +32,13 @@ impl Input {
 
     /// Makes it leave all that it has not used to the next reader, as `read` must.
     pub fn exact(mut self) -> Input {
-        self.exact = true;
+        self.leave_rest();
         self
+    }
+
+    /// [`Input::exact`] in place.
+    pub fn leave_rest(&mut self) {
+        self.exact = true;
     }
 
     /// The descriptor.

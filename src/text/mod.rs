@@ -1,5 +1,6 @@
 //! Bytes as text: quoting, formats, patterns and times. Nothing here knows of files or streams.
 
+pub mod case;
 pub mod chunks;
 pub mod diff;
 pub mod escape;

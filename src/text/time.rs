@@ -34,6 +34,7 @@ pub fn carried([year, month, day, hour, minute, second]: [i64; 6]) -> Option<Dat
 
 /// Appends `time` in a `strftime` format, with GNU's flags and `%N`.
 pub fn format(out: &mut Vec<u8>, mut format: &[u8], time: &ZonedDateTime) -> Result<()> {
+    let whole_seconds = time.timestamp().as_second() - i64::from(time.timestamp().subsec_nanosecond() < 0);
     let (config, time) = (Config::new().custom(PosixCustom::new()).lenient(true), BrokenDownTime::from(time));
     let write = |format: &[u8], out: &mut Vec<u8>| {
         time.format_with_config(&config, format, out).map_err(|error| Error::invalid(error.to_string()))
@@ -56,7 +57,10 @@ pub fn format(out: &mut Vec<u8>, mut format: &[u8], time: &ZonedDateTime) -> Res
             b'f' | b'Q' | b'.' => out.extend_from_slice(&format[at..end]),
             // jiff pads none of these as GNU does.
             _ if b"aAbBcDFhpPrRsTxXZ".contains(&letter) => {
-                write(&[&format[at..flags_end], &[letter]].concat(), out)?;
+                match letter {
+                    b's' => out.extend_from_slice(itoa::Buffer::new().format(whole_seconds).as_bytes()),
+                    _ => write(&[&format[at..flags_end], &[letter]].concat(), out)?,
+                }
                 let filler = match flags.iter().rfind(|flag| b"_-0".contains(flag)) {
                     Some(b'-') => None,
                     Some(flag) => Some(if *flag == b'0' { b'0' } else { b' ' }),

@@ -152,7 +152,7 @@ impl Fs {
     pub fn open_fd(&self, path: &[u8]) -> Result<Fd> {
         self.at(path, Follow::All, |place| {
             if let Some(fd) = self.descriptor(place) {
-                return fd.cloned();
+                return fd.map(Fd::reopened);
             }
             if let Some(pipe) = self.tree.fifos.get(&place.path) {
                 return pipe.open(true, false);

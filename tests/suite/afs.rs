@@ -137,3 +137,13 @@ fn an_empty_folder_is_a_folder_and_a_cut_listing_is_an_error() {
         Sandbox::new().script(&[&format!("/w:afs:{}", mock.url)], "test -d empty && ls empty && echo yes; ls many");
     assert_eq!(run.fails_with("only the first 1000").stdout, "yes\n");
 }
+
+#[test]
+fn a_folder_moves_off_the_mount_whole() {
+    let (sandbox, server) = serve();
+    sandbox.write("data/v/.afs/notes", "mine\n");
+    std::os::unix::fs::symlink("missing", sandbox.path("data/v/link")).unwrap();
+    let run = sandbox
+        .script(&[&mount(&server, "/data"), "/s:store:s.db"], "mv v /s; cat /s/v/.afs/notes; readlink /s/v/link");
+    assert_eq!(run.ok(), "mine\nmissing\n");
+}

@@ -90,7 +90,7 @@ fn saving_a_mount_keeps_comments_and_the_default_store() {
     sandbox.write(CONFIG, "# mine\n");
     sandbox.write("project/f", "hello\n");
     assert_eq!(sandbox.script(&["--admin"], "echo kept > /memory/n; mount project /p -o ro --save").status, 0);
-    assert!(sandbox.read(CONFIG).to_string().contains("# mine"));
+    assert!(sandbox.read(CONFIG).starts_with(b"# mine\n"));
     assert_eq!(
         sandbox.script(&[], "cat /memory/n /p/f; mount | cut -d' ' -f3,6").ok(),
         "kept\nhello\n/memory (rw)\n/p (ro)\n"

@@ -287,3 +287,14 @@ fn edits_of_one_file_by_several_processes_all_count() {
     });
     assert_eq!(run("grep -vc todo f"), "60\n");
 }
+
+#[test]
+fn pruning_spares_the_turns_that_it_does_not_touch() {
+    let sandbox = Sandbox::new();
+    for script in ["echo 1 > a; echo 2 > a; echo 1 > b", "echo 2 > b"] {
+        on_store(&sandbox, script).ok();
+    }
+    sandbox.script(&[STORE, "--admin"], "versions --prune --keep 100 b; versions --prune a").ok();
+    assert_eq!(on_store(&sandbox, "undo > /dev/null; cat b").ok(), "1\n");
+    on_store(&sandbox, "undo").fails_with("nothing to undo");
+}

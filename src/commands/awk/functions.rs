@@ -1,18 +1,18 @@
 //! The built-in functions for numbers, arrays, times and plain text.
 
 use bstr::ByteSlice;
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 
 use super::key::Key;
 use super::lex::literal_number;
 use super::machine::{Machine, Run, fail};
 use super::random::Random;
 use super::record::advance;
-use super::tree::{Expr, Numeric, Textual};
+use super::tree::{Expr, Numeric, Textual, slot};
 use super::value::Value;
 use crate::error::Error;
-use crate::text::time;
+use crate::text::{case, time};
 
 impl<'a> Machine<'a, '_> {
     pub fn count_characters(&self) -> fn(&[u8]) -> usize {
@@ -97,8 +97,8 @@ impl<'a> Machine<'a, '_> {
                 match (function, self.regex_options.bytes || text.is_ascii()) {
                     (Textual::Tolower, true) => text.make_ascii_lowercase(),
                     (_, true) => text.make_ascii_uppercase(),
-                    (Textual::Tolower, false) => self.text.split_off(start).to_lowercase_into(&mut self.text),
-                    (_, false) => self.text.split_off(start).to_uppercase_into(&mut self.text),
+                    (Textual::Tolower, false) => case::push_lower(&self.text.split_off(start), &mut self.text),
+                    (_, false) => case::push_upper(&self.text.split_off(start), &mut self.text),
                 }
             }
             Textual::Strftime => {
@@ -126,7 +126,19 @@ impl<'a> Machine<'a, '_> {
     }
 
     fn zone(&mut self, is_utc: Option<&'a Expr>) -> Run<TimeZone> {
-        Ok(if is_utc.map_or(Ok(false), |flag| self.truth(flag))? { TimeZone::UTC } else { self.cx.time_zone() })
+        if is_utc.map_or(Ok(false), |flag| self.truth(flag))? {
+            return Ok(TimeZone::UTC);
+        } else if !self.program.uses_environ {
+            return Ok(self.cx.time_zone());
+        }
+        let variables = self.array_at(slot::ENVIRON)?;
+        let name = variables
+            .borrow()
+            .elements
+            .iter()
+            .find(|(name, _)| &name.text()[..] == b"TZ")
+            .map(|(_, value)| self.text_of(value));
+        Ok(time::zone(name.as_deref()))
     }
 
     fn substring(&mut self, arguments: &'a [Expr]) -> Run<()> {
@@ -179,9 +191,16 @@ fn now() -> f64 {
     Timestamp::now().as_second() as f64
 }
 
-/// Reads `YYYY MM DD HH MM SS`, in which a part that is out of its range carries over.
+/// Reads `YYYY MM DD HH MM SS [DST]`, in which a part that is out of its range carries over.
 fn make_time(text: &[u8], zone: &TimeZone) -> Option<f64> {
     let parts: Vec<i64> =
         text.to_str().ok()?.split_whitespace().map_while(|part| part.parse::<i32>().ok().map(i64::from)).collect();
-    Some(zone.to_timestamp(time::carried(*parts.first_chunk()?)?).ok()?.as_second() as f64)
+    let time = time::carried(*parts.first_chunk()?)?;
+    let moment = zone.to_timestamp(time).ok()?;
+    // As in C, a time that is said to be summer or winter time has the offset of the nearest such season.
+    let seasons = [0, -3, 3, -6, 6].map(|months| moment.checked_add(SignedDuration::from_hours(months * 730)));
+    let mut offsets = seasons.into_iter().flatten().map(|near| zone.to_offset_info(near));
+    let said = parts.get(6).filter(|flag| **flag >= 0);
+    let offset = said.and_then(|flag| offsets.find(|info| info.dst().is_dst() == (*flag > 0)));
+    Some(offset.map_or(Ok(moment), |info| info.offset().to_timestamp(time)).ok()?.as_second() as f64)
 }

@@ -104,11 +104,14 @@ impl Plan {
 }
 
 /// Swaps the new contents in whole, so that a failure leaves the old ones. Where that would part a file from its other
-/// names, or the folder does not allow it, it writes in place.
+/// names or from the script's open descriptors, or the folder does not allow it, it writes in place.
 fn overwrite(fs: &Fs, job: &Job, mode: u32) -> Result<()> {
     let has_contents = |old: Metadata| old.kind == Kind::File && old.links <= 1 && old.size != Some(0);
     let swaps = !job.is_new && job.source.kind == Kind::File && fs.stat(&job.to).is_ok_and(has_contents);
-    if swaps && fs.permits(&job.to, Access::Write) {
+    let is_open = |real: bstr::BString| {
+        fs.fds.numbers().any(|number| fs.fds.get(number).and_then(|fd| fd.path()).is_some_and(|path| path == real))
+    };
+    if swaps && fs.permits(&job.to, Access::Write) && !fs.real_path(&job.to).is_ok_and(is_open) {
         match fs.copy_as(&job.from, &job.to, WriteMode::Replace, mode) {
             Err(error) if matches!(error.code(), Code::PermissionDenied | Code::NotPermitted | Code::Conflict) => {}
             copied => return copied,

@@ -116,6 +116,9 @@ impl<'s> Editor<'s> {
             if !self.read_line(cx, lines, out)? {
                 break;
             }
+            if self.unbuffered {
+                lines.input.iter_mut().for_each(Input::leave_rest);
+            }
             if self.cycle(cx, lines, out)? && !self.machine.settings.quiet {
                 self.machine.print_space(out.buffer());
             }

@@ -1,10 +1,9 @@
 //! The `s` command.
 
-use bstr::ByteSlice;
-
 use super::script::Pattern;
 use crate::error::Result;
 use crate::stream::{Limit, check};
+use crate::text::case::{push_lower, push_upper};
 use crate::text::regex::{Captures, Regex, sed_escape};
 
 pub struct Substitution {
@@ -146,7 +145,7 @@ impl Replacement {
 fn push_in_case(text: &[u8], case: Option<Case>, out: &mut Vec<u8>) {
     match case {
         None => out.extend_from_slice(text),
-        Some(Case::Upper) => text.to_uppercase_into(out),
-        Some(Case::Lower) => text.to_lowercase_into(out),
+        Some(Case::Upper) => push_upper(text, out),
+        Some(Case::Lower) => push_lower(text, out),
     }
 }

@@ -244,6 +244,10 @@ impl Items {
         let (mut text, mut begun) = (Vec::new(), false);
         loop {
             let chunk = self.input.fill()?;
+            if !begun && matches!(chunk, [b'\r' | b'\x0b' | b'\x0c', ..]) {
+                self.input.consume(1);
+                continue;
+            }
             let plain = chunk.iter().position(|byte| b" \t\n'\"\\".contains(byte)).unwrap_or(chunk.len());
             text.extend_from_slice(&chunk[..plain]);
             begun |= plain > 0;

@@ -17,6 +17,9 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     // Dropping the input early is what stops `yes | head`.
     cx.for_each_opened(args.operands(), cannot_open, |cx, name, input| {
         headers.write(&mut cx.out, name)?;
+        if args.has(&BYTES) {
+            input.leave_rest();
+        }
         let write = |part: &[u8]| cx.out.write(part);
         if amount.sign == Some(b'-') {
             amount.split_last(input, write).map(drop)

@@ -37,13 +37,13 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     let stdin = [b"-".to_vec()];
     let names = if named.is_empty() && !args.has(&FILES_FROM) { &stdin[..] } else { &named };
 
-    let (fs, mut rows) = (cx.fs, Vec::new());
+    let (fs, in_bytes, mut rows) = (cx.fs, cx.chars_are_bytes(), Vec::new());
     let open = |name: &[u8]| if name == b"-" { Ok(fs.fds.get_or_closed(0).input()) } else { fs.open(name) };
     ordered_each(
         if names.len() > 1 { fs.width(&names[0]) } else { Width::Threads(1) },
         names.iter(),
         || (),
-        |(), name| measure(open(name), wanted),
+        |(), name| measure(open(name), wanted, in_bytes),
         |row| {
             rows.push(row);
             CONTINUE
@@ -72,8 +72,9 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
     Ok(cx.status())
 }
 
-fn measure(input: Result<Input>, wanted: Wanted) -> Result<Row> {
-    let counted = input.and_then(|mut input| Ok((count(&mut input, wanted)?, input.fd().kind() == FdKind::File)));
+fn measure(input: Result<Input>, wanted: Wanted, in_bytes: bool) -> Result<Row> {
+    let counted =
+        input.and_then(|mut input| Ok((count(&mut input, wanted, in_bytes)?, input.fd().kind() == FdKind::File)));
     match counted {
         Ok((counts, is_file)) => Ok((Some((counts, is_file.then_some(counts[3]))), Ok(()))),
         Err(error) if error.is_fatal() => Err(error),
@@ -95,13 +96,14 @@ fn write_row(out: &mut Output, counts: Counts, wanted: Wanted, width: usize, nam
         text.push(b' ');
     }
     match name {
+        Some(name) if name.contains(&b'\n') => text.extend(crate::text::quote::gnu(name)),
         Some(name) => text.extend_from_slice(name),
         None => drop(text.pop()),
     }
     out.byte(b'\n')
 }
 
-fn count(input: &mut Input, [lines, words, chars, _, width]: Wanted) -> Result<Counts> {
+fn count(input: &mut Input, [lines, words, chars, _, width]: Wanted, in_bytes: bool) -> Result<Counts> {
     let mut total = Counts::default();
     if !(lines || words || chars || width) {
         total[3] = input.skip(u64::MAX)?;
@@ -112,6 +114,10 @@ fn count(input: &mut Input, [lines, words, chars, _, width]: Wanted) -> Result<C
         if width { Cut::After(b'\n') } else { Cut::BetweenCharacters },
         || (),
         |(), block| {
+            // In the C locale a byte above 127 is a character that can't be printed.
+            let masked = (in_bytes && (words || chars || width) && !block.is_ascii())
+                .then(|| Vec::from_iter(block.iter().map(|&byte| byte.min(127))));
+            let block = masked.as_deref().unwrap_or(block);
             let line_count = if lines { memchr::memchr_iter(b'\n', block).count() } else { 0 };
             let char_count =
                 if chars { block.utf8_chunks().map(|chunk| chunk.valid().chars().count()).sum() } else { 0 };

@@ -50,13 +50,15 @@ impl Afs {
 
     /// Where a link leads within the mount. One that leads out of it is shown as what it leads to.
     fn link_target(&self, entry: &Value) -> Option<BString> {
-        self.0.local(entry["linkTo"].as_str()?).filter(|_| entry["meta"]["mode"].is_u64())
+        let target = self.0.local(entry["linkTo"].as_str()?).filter(|_| entry["meta"]["mode"].is_u64())?;
+        Some(path::relative(&target, path::parent(&self.0.local(entry["path"].as_str()?)?)))
     }
 
     fn metadata(&self, entry: &Value) -> Metadata {
         let meta = &entry["meta"];
+        let target = self.link_target(entry);
         let mut metadata = match meta["childrenCount"].as_i64() {
-            _ if self.link_target(entry).is_some() => Metadata::new(Kind::Link, Some(0)),
+            _ if let Some(target) = &target => Metadata::new(Kind::Link, Some(target.len() as u64)),
             Some(count) if count != 0 => Metadata::folder(),
             // AFS's own file provider gives no kind in a `stat`, and counts the children only of folders.
             Some(_) if meta["kind"].is_null() && entry["content"].is_null() => Metadata::folder(),
@@ -67,7 +69,8 @@ impl Afs {
                 meta["size"].as_u64().filter(|_| meta["kind"].as_str().is_none_or(|kind| kind.ends_with(":file"))),
             ),
         };
-        metadata.mode = meta["mode"].as_u64().map_or(metadata.mode, |mode| mode as u32 & 0o777);
+        metadata.mode =
+            target.map(|_| 0o777).or(meta["mode"].as_u64()).map_or(metadata.mode, |mode| mode as u32 & 0o777);
         metadata.with_time(entry["updatedAt"].as_str().and_then(|time| time.parse().ok()).unwrap_or_default())
     }
 
@@ -101,7 +104,8 @@ impl Provider for Afs {
     fn list(&self, path: &[u8]) -> Result<Vec<Entry>> {
         let (mut entries, mut offset) = (std::collections::BTreeMap::new(), 0);
         loop {
-            let options = json!({"maxDepth": 1, "offset": offset, "limit": PAGE, "disableGitignore": true});
+            let options =
+                json!({"maxDepth": 1, "offset": offset, "limit": PAGE, "disableGitignore": true, "reserved": true});
             let listing = self.0.call("list", path, [options], Retry::Safe)?;
             let (page, known) = (listing["data"].as_array().map_or(&[][..], Vec::as_slice), entries.len());
             for entry in page {
@@ -131,8 +135,7 @@ impl Provider for Afs {
     }
 
     fn read_link(&self, path: &[u8]) -> Result<BString> {
-        let target = self.link_target(&self.entry("stat", path)?).ok_or(Code::Invalid)?;
-        Ok(path::relative(&target, path::parent(path)))
+        Ok(self.link_target(&self.entry("stat", path)?).ok_or(Code::Invalid)?)
     }
 
     fn width(&self) -> Width {

@@ -58,7 +58,7 @@ impl Client {
 }
 
 fn temporary_in(folder: &[u8]) -> BString {
-    path::join(folder, format!(".grasp-{:016x}", fastrand::u64(..)).as_bytes())
+    path::join(folder, path::draft_name().as_bytes())
 }
 
 impl Writable for Afs {

@@ -103,7 +103,8 @@ impl Feed {
         }
         // It is the feed that is missing, and not one of its files.
         let reply = reply.success().map_err(|error| match error.code() {
-            Code::NotFound => Error::unavailable("the server has no such feed"),
+            Code::NotFound if *url == self.api.url => Error::unavailable("the server has no such feed"),
+            Code::NotFound => Error::unavailable("the server lacks a page that the feed links to"),
             _ => error,
         })?;
         let conditions = [(header::IF_NONE_MATCH, "etag"), (header::IF_MODIFIED_SINCE, "last-modified")]

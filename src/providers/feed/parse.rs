@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use feed_rs::parser::{ParseErrorKind, ParseFeedError};
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -60,7 +61,12 @@ fn slug(title: &str) -> String {
 fn syndicated(body: &[u8]) -> Result<(Vec<Item>, Option<String>)> {
     // The parser's own stand-in for a missing id can be random.
     let parser = feed_rs::parser::Builder::new().id_generator(|_, _, _| String::new()).sanitize_content(false).build();
-    let feed = parser.parse(body).map_err(senseless)?;
+    let feed = parser.parse(body).map_err(|error| match error {
+        ParseFeedError::ParseError(ParseErrorKind::NoFeedRoot) => {
+            senseless("it is neither RSS with a version, Atom nor JSON")
+        }
+        error => senseless(error),
+    })?;
     let next = feed.links.into_iter().find(|link| link.rel.as_deref() == Some("next")).map(|link| link.href);
     Ok((feed.entries.into_iter().map(entry).collect(), next))
 }
@@ -124,7 +130,7 @@ impl<'a> Exact<'a> {
 fn listed(json: &Exact, fields: &Fields) -> Result<Vec<Item>> {
     let only_list = || {
         let Exact::Object(members) = json else { return None };
-        let mut lists = members.values().filter_map(Exact::as_array);
+        let mut lists = members.iter().filter(|(key, _)| *key != "errors").filter_map(|(_, value)| value.as_array());
         lists.next().filter(|_| lists.next().is_none())
     };
     let list = match &fields.items {

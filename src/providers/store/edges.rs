@@ -95,7 +95,7 @@ impl Transaction {
         };
         self.sql
             .execute(
-                &format!("DELETE FROM grasp_edges WHERE removed <> 0 OR {} OR {}", gone("source"), gone("target")),
+                &format!("DELETE FROM grasp_edges WHERE removed <> 0 AND removed NOT IN (SELECT turn FROM grasp_turns) OR {} OR {}", gone("source"), gone("target")),
                 &[],
             )
             .map(drop)

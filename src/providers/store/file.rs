@@ -43,6 +43,33 @@ impl ReadAt for Reader {
     }
 }
 
+/// The version that was opened, and past its end whatever has been appended to it since.
+pub struct Growing {
+    pub opened: Reader,
+    pub path: BString,
+    pub inode: i64,
+}
+
+impl ReadAt for Growing {
+    fn read_at(&self, buffer: &mut Vec<u8>, offset: u64, len: usize) -> Result<usize> {
+        let Reader { store, body } = &self.opened;
+        if offset < body.size {
+            return self.opened.read_at(buffer, offset, len);
+        }
+        let now = store.access.read(|sql| sql.get(&self.path))?;
+        let longer = now.filter(|row| row.inode == self.inode && (row.body.content == body.content || body.size == 0));
+        longer.map_or(Ok(0), |row| Reader { store: store.clone(), body: row.body }.read_at(buffer, offset, len))
+    }
+
+    fn ended_at(&self, offset: u64) -> bool {
+        self.opened.ended_at(offset)
+    }
+
+    fn size(&self) -> Result<u64> {
+        self.opened.size()
+    }
+}
+
 /// Where a writer's bytes go.
 enum Target {
     /// Into the file with this inode, at a position or else at its end.

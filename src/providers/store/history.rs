@@ -145,7 +145,7 @@ impl History for Store {
 
     fn prune(&self, path: &[u8], keep: usize) -> Result<u64> {
         let forgotten = self.write(|tx| {
-            let mut forgotten = 0;
+            let (mut forgotten, mut latest) = (0, 0);
             for (path, past) in tx.sql.past_below(path)?.into_iter().chain([(path.into(), tx.sql.past(path)?)]) {
                 check()?;
                 let mut later = tx.sql.get(&path)?.map(|row| row.body);
@@ -154,13 +154,15 @@ impl History for Store {
                     let body = row.filter(|row| row.kind == Kind::File).map(|row| row.body);
                     let is_version = body.is_some() && std::mem::replace(&mut later, body) != body;
                     versions += usize::from(is_version);
-                    if !is_version || versions > keep {
+                    if versions + usize::from(!is_version) > keep {
+                        latest = latest.max(id);
                         tx.sql.execute("DELETE FROM grasp_history WHERE id = ?", params![id])?;
                         forgotten += u64::from(is_version);
                     }
                 }
             }
-            tx.sql.execute("DELETE FROM grasp_turns", &[])?;
+            // A turn that may have lost part of its history can't be undone, and so neither can those before it.
+            tx.sql.execute("DELETE FROM grasp_turns WHERE first_id < ?", params![latest])?;
             tx.collect_garbage().map(|()| forgotten)
         })?;
         self.reindex()?;

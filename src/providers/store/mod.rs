@@ -201,6 +201,10 @@ impl Readable for Store {
     fn open(&self, path: &[u8]) -> Result<Content> {
         let row = self.access.read(|sql| sql.find(path))?;
         row.kind.require_file()?;
-        Ok(Content::Ranges(Arc::new(file::Reader { store: self.clone(), body: row.body })))
+        Ok(Content::Ranges(Arc::new(file::Growing {
+            opened: file::Reader { store: self.clone(), body: row.body },
+            path: path.into(),
+            inode: row.inode,
+        })))
     }
 }

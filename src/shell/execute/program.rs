@@ -104,6 +104,10 @@ impl Interpreter {
         };
         self.after_child();
         match result {
+            Err(error) if error.code() == Code::BrokenPipe && self.traps.ignores_broken_pipe() => {
+                self.print_error(&[name, &b": write error: Broken pipe\n"[..]].concat());
+                Ok(1)
+            }
             Err(error) if error.code() == Code::BrokenPipe => Ok(141),
             result => Ok(result?),
         }

@@ -6,6 +6,7 @@ use super::characters;
 use crate::error::Result;
 use crate::stream::{self, Limit};
 use crate::syntax::{Place, Text};
+use crate::text::case;
 use crate::text::glob::{Extent, Pattern};
 
 pub fn length(text: &[u8], counts_bytes: impl Fn() -> bool) -> usize {
@@ -40,14 +41,8 @@ pub fn change_case(text: &[u8], sign: u8, all: bool, only: Option<&Pattern>) -> 
     let mut out = Vec::with_capacity(text.len());
     for (index, bytes) in characters(text).enumerate() {
         let chosen = (all || index == 0) && only.is_none_or(|pattern| pattern.matches(bytes));
-        let changed = bstr::decode_utf8(bytes).0.filter(|_| chosen).and_then(|old| {
-            let upper = sign == b'^' || (sign == b'~' && old.is_lowercase());
-            // A letter such as ß, whose other case is two letters, stays as it is.
-            if upper {
-                Some(old.to_uppercase()).filter(|new| new.len() == 1)?.next()
-            } else {
-                old.to_lowercase().next()
-            }
+        let changed = bstr::decode_utf8(bytes).0.filter(|_| chosen).map(|old| {
+            if sign == b'^' || (sign == b'~' && old.is_lowercase()) { case::upper(old) } else { case::lower(old) }
         });
         out.extend_from_slice(changed.map(|new| new.to_string()).as_ref().map_or(bytes, |new| new.as_bytes()));
     }

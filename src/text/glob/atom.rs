@@ -31,11 +31,11 @@ pub fn boundaries(text: &[u8], from: usize, bytes: bool) -> impl DoubleEndedIter
 }
 
 pub fn lower(unit: Unit) -> Unit {
-    char::from_u32(unit).and_then(|character| character.to_lowercase().next()).map_or(unit, Unit::from)
+    char::from_u32(unit).map(crate::text::case::lower).map_or(unit, Unit::from)
 }
 
 fn upper(unit: Unit) -> Unit {
-    char::from_u32(unit).and_then(|character| character.to_uppercase().next()).map_or(unit, Unit::from)
+    char::from_u32(unit).map(crate::text::case::upper).map_or(unit, Unit::from)
 }
 
 /// `[…]`.

@@ -232,7 +232,11 @@ impl<'a> Translator<'a> {
             return Ok(());
         }
         match Unit::take(&mut self.rest, self.unicode) {
-            Unit::Char(class @ ('w' | 'W' | 's' | 'S')) => self.push_atom(&format!("\\{class}")),
+            Unit::Char(class @ ('s' | 'S')) => {
+                let members = named_class(b"space", self.unicode, false)?;
+                self.push_atom(&format!("[{}{members}]", if class == 'S' { "^" } else { "" }))
+            }
+            Unit::Char(class @ ('w' | 'W')) => self.push_atom(&format!("\\{class}")),
             Unit::Char(edge @ ('b' | 'B' | '<' | '>')) => self.push_anchor(&format!("\\{edge}")),
             Unit::Char('y') if self.is_awk() => self.push_anchor(r"\b"),
             Unit::Char('`') => self.push_anchor(r"\A"),

@@ -154,6 +154,12 @@ impl<'a> Shape<'a> {
         if !types.is_empty() && !types.iter().any(|kind| has_type(value, kind)) {
             return expected(types.join(" or "));
         }
+        if types.contains(&"integer")
+            && value.is_f64()
+            && value.as_f64().is_some_and(|real| real.abs() >= 2f64.powi(63))
+        {
+            return expected("an integer of at most 64 bits".into());
+        }
         let is_same = |choice: &&Value| *choice == value || choice.is_number() && choice.as_f64() == value.as_f64();
         if !choices.is_empty() && !choices.iter().any(is_same) {
             return expected(format!("one of {}", Vec::from_iter(choices.into_iter().map(plain)).join(", ")));

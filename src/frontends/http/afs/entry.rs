@@ -25,7 +25,8 @@ pub fn describe(path: &[u8], metadata: &Metadata) -> Value {
 
 /// The same from `lstat`'s answer. A link is described as what it leads to, with that path in `linkTo`.
 pub fn describe_following(files: &Fs, path: &[u8], own: &Metadata) -> Value {
-    let follow = || files.stat(path).ok().zip(files.real_path(path).ok());
+    let dangling = || Some((own.clone(), path::clean(path::parent(path), &files.read_link(path).ok()?)));
+    let follow = || files.stat(path).ok().zip(files.real_path(path).ok()).or_else(dangling);
     let Some((target, real)) = (own.kind == Kind::Link).then(follow).flatten() else { return describe(path, own) };
     let mut entry = describe(path, &target);
     entry["linkTo"] = real.to_string().into();

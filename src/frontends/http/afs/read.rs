@@ -108,6 +108,8 @@ struct ListOptions {
     max_children: Option<usize>,
     pattern: Option<String>,
     order_by: Option<Vec<(String, Order)>>,
+    /// Whether `.afs` folders are listed, so that a copy of a tree is whole.
+    reserved: Option<bool>,
 }
 
 #[derive(Deserialize, PartialEq)]
@@ -132,7 +134,7 @@ pub fn list(files: &Fs, top: &[u8], mut params: Params) -> Result<Value> {
         let children = files
             .list_described(&folder)?
             .into_iter()
-            .filter(|child| child.name != SIDECARS || child.kind != Kind::Folder);
+            .filter(|child| options.reserved == Some(true) || child.name != SIDECARS || child.kind != Kind::Folder);
         for child in children.take(options.max_children.unwrap_or(usize::MAX)) {
             let path = path::join(&folder, &child.name);
             if child.kind == Kind::Folder && depth < max_depth {

@@ -18,6 +18,7 @@ use crate::vfs::{Fs, Kind, WriteMode, path};
 static EDITING: Mutex<()> = Mutex::new(());
 
 #[derive(Deserialize)]
+#[serde(expecting = "an object such as {\"content\": \"text\"}")]
 struct Payload {
     content: Option<Value>,
     meta: Option<Map<String, Value>>,
@@ -165,7 +166,7 @@ pub fn rename(files: &Fs, from: &[u8], mut params: Params) -> Result<Value> {
     let overwrite = params.optional::<Options>("options")?.overwrite.unwrap_or(false);
     files.lstat(from)?;
     if !overwrite && files.lstat(&to).is_ok() {
-        return Err(Error::from(Code::Exists).about(&to).hint("overwrite: true replaces it"));
+        return Err(Error::from(Code::Exists).about(&to).hint("overwrite: true in options replaces it"));
     }
     let mount_of = |path: &[u8]| files.tree().place(path.into()).mount;
     if std::sync::Arc::ptr_eq(&mount_of(from), &mount_of(&to)) {
