@@ -27,7 +27,8 @@ WIDE = 4096
 
 
 def stem(symbol: str) -> str:
-    return re.sub(r"17h[0-9a-f]{16}E.*", "17h", symbol)
+    """A pattern for a v0 symbol in any build: crates' hashes vary, and with their lengths so do back-references."""
+    return re.sub(r"(Cs|B)[0-9A-Za-z]{1,11}_", r"\1*_", symbol.split(".")[0])
 
 
 def functions_run(program: str, script: str) -> set[str]:
@@ -35,7 +36,7 @@ def functions_run(program: str, script: str) -> set[str]:
         valgrind = ["valgrind", "--tool=callgrind", "--demangle=no", f"--callgrind-out-file={profile.name}"]
         grasp = [program, "--no-config", "-m", f"/data:{ROOT}/tests/parity/fixture:ro", "-C", "/data", "-c", script]
         subprocess.run(valgrind + grasp, check=True, capture_output=True)
-        return set(map(stem, re.findall(r"^c?fn=\(\d+\) (_ZN[^'\n]+)", profile.read(), re.MULTILINE)))
+        return set(map(stem, re.findall(r"^c?fn=\(\d+\) (_R[^'\n]+)", profile.read(), re.MULTILINE)))
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-// A client for `grasp --json`. Run it as: npx tsx client.ts [PATH_TO_GRASP]
+// A client for `grasp --json`. Run it with Node.js 26 as: node client.ts [PATH_TO_GRASP]
 
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
@@ -13,7 +13,7 @@ interface Reply {
 }
 
 /** One lasting session. */
-class Grasp {
+class Grasp implements Disposable {
   private readonly child;
   private readonly replies: AsyncIterator<string, undefined>;
 
@@ -32,17 +32,12 @@ class Grasp {
     return reply;
   }
 
-  close(): void {
+  [Symbol.dispose](): void {
     this.child.stdin.end();
   }
 }
 
-async function main(): Promise<void> {
-  const grasp = new Grasp(process.argv[2] ?? "grasp", ["--no-config", "-m", "/work:memfs"]);
-  await grasp.call("sort > names", { stdin: "pear\napple\n" });
-  process.stdout.write((await grasp.call("head -n 1 names")).stdout);
-  console.log((await grasp.call("cat nope")).errors[0]?.kind);
-  grasp.close();
-}
-
-void main();
+using grasp = new Grasp(process.argv[2] ?? "grasp", ["--no-config", "-m", "/work:memfs"]);
+await grasp.call("sort > names", { stdin: "pear\napple\n" });
+process.stdout.write((await grasp.call("head -n 1 names")).stdout);
+console.log((await grasp.call("cat nope")).errors[0]?.kind);

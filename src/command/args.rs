@@ -25,8 +25,8 @@ pub struct Given<'a> {
 /// A parsed command line.
 #[derive(Debug, Default)]
 pub struct Args<'a> {
-    given: SmallVec<[Given<'a>; 4]>,
-    operands: SmallVec<[&'a [u8]; 4]>,
+    given: SmallVec<Given<'a>, 4>,
+    operands: SmallVec<&'a [u8], 4>,
     words: &'a [BString],
 }
 

@@ -79,7 +79,7 @@ pub struct Interpreter {
     name: Text,
     arguments: Arguments,
     status: Status,
-    pipe_status: SmallVec<[Status; 8]>,
+    pipe_status: SmallVec<Status, 8>,
     /// The status of the latest `$(…)` in the command being expanded.
     substitution_status: Option<Status>,
     last_argument: Text,

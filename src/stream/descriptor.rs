@@ -254,7 +254,7 @@ impl Sink for Capture {
 
 /// The numbered descriptors of a shell or a command.
 #[derive(Clone, Default)]
-pub struct Descriptors(SmallVec<[(u32, Fd); 4]>);
+pub struct Descriptors(SmallVec<(u32, Fd), 4>);
 
 impl Descriptors {
     /// A table with 0, 1 and 2.

@@ -47,7 +47,7 @@ impl Pieces {
 
     fn tokens(&self) -> Vec<Token> {
         let token = |&(piece, index): &(Piece, usize)| {
-            let start = Arc::new(SourcePosition { index, line: 0, column: 0 });
+            let start = Arc::new(SourcePosition { byte_offset: index, line: 0, column: 0 });
             let span = SourceSpan { end: start.clone(), start };
             match piece {
                 Piece::Command(index) => Token::Word(index.to_string(), span),
@@ -150,7 +150,7 @@ impl Parser<'_> {
 
     fn program(&mut self, pieces: &Pieces) -> Result<ast::Program> {
         brush_parser::parse_tokens(&pieces.tokens(), &ParserOptions::default()).map_err(|error| {
-            let near = if let ParseError::ParsingNear(position) = error { Some(position.index) } else { None };
+            let near = if let ParseError::ParsingNear(position) = error { Some(position.byte_offset) } else { None };
             self.at = pieces.misplaced_keyword(near).or(near).unwrap_or(self.at);
             self.unexpected()
         })

@@ -54,7 +54,7 @@ impl Query {
 
     /// How often each of its terms is in a file.
     pub fn count(&self, terms: &mut Terms, path: &[u8], text: &[u8]) -> Counts {
-        let mut counts = Counts { each: SmallVec::from_elem(0, self.terms.len()), length: 0 };
+        let mut counts = Counts { each: std::iter::repeat_n(0, self.terms.len()).collect(), length: 0 };
         each_term(terms, path, text, |term| {
             counts.length += 1;
             self.position(term).into_iter().for_each(|index| counts.each[index] += 1);
@@ -69,7 +69,7 @@ impl Query {
         let (mut terms, mut spread) = (Terms::default(), vec![0.0; self.terms.len()]);
         let lines: Vec<&[u8]> = text.lines().collect();
         let mut present = |line: &&[u8]| {
-            let mut found: SmallVec<[usize; 2]> = SmallVec::new();
+            let mut found: SmallVec<usize, 2> = SmallVec::new();
             terms.each(line, |term| found.extend(self.position(term).filter(|index| !found.contains(index))));
             found.iter().for_each(|&index| spread[index] += 1.0);
             found
@@ -110,7 +110,7 @@ impl Query {
 
 /// What a file has of a query.
 pub struct Counts {
-    each: SmallVec<[u32; 4]>,
+    each: SmallVec<u32, 4>,
     length: u64,
 }
 

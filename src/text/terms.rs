@@ -17,7 +17,7 @@ pub type Term = u64;
 /// Splits text into terms. It remembers the words that it has met, since stemming costs more than all the rest.
 pub struct Terms {
     stemmer: Stemmer,
-    known: foldhash::HashMap<u64, smallvec::SmallVec<[Term; 2]>>,
+    known: foldhash::HashMap<u64, smallvec::SmallVec<Term, 2>>,
 }
 
 impl Default for Terms {

@@ -12,7 +12,7 @@ use crate::text::printf::Spec;
 impl<'a> Machine<'a, '_> {
     /// Puts the formatted arguments on the stack of text.
     pub fn format(&mut self, arguments: &'a [Expr]) -> Run<()> {
-        let values = arguments.iter().map(|it| self.value(it)).collect::<Run<SmallVec<[Value; 8]>>>()?;
+        let values = arguments.iter().map(|it| self.value(it)).collect::<Run<SmallVec<Value, 8>>>()?;
         let format =
             if let Value::Number(_) = values[0] { Value::text(&self.text_of(&values[0])) } else { values[0].clone() };
         let (mut rest, mut used) = (format.bytes(), 0);

@@ -109,7 +109,7 @@ fn with_includes(cx: &Context, text: &[u8], seen: &mut Vec<Vec<u8>>) -> Result<V
                 seen.push(name.to_vec());
                 Limit::Nesting.check(seen.len())?;
                 let included = read_source(cx, name).or_else(|_| read_source(cx, &[name, b".awk"].concat()))?;
-                whole.extend(with_includes(cx, &included, seen)?.into_iter().chain([b'\n']));
+                whole.extend(with_includes(cx, &included, seen)?.into_iter().chain(*b"\n"));
             }
             _ => whole.extend_from_slice(line),
         }

@@ -101,7 +101,7 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
             }
             if kind.with_text {
                 text.resize(start + line_width + 2, b' ');
-                text.extend([b'>'].into_iter().chain(row.iter().copied().map(dump::printable)).chain([b'<']));
+                text.extend(b">".iter().copied().chain(row.iter().copied().map(dump::printable)).chain(*b"<"));
             }
             text.push(b'\n');
         }

@@ -141,7 +141,7 @@ fn show(cx: &mut Context, args: &Args, name: &[u8], input: &mut Input) -> Result
                 text.push(b' ');
             }
             text.resize(end.max(text.len()), b' ');
-            text.extend(row.iter().copied().map(dump::printable).chain([b'\n']));
+            text.extend(row.iter().copied().map(dump::printable).chain(*b"\n"));
         }
     })?;
     if endless || include && end > skip {

@@ -154,7 +154,7 @@ fn copy(operands: &Operands, input: &mut Input, out: &mut Output, limit: u64) ->
         }
         let odd = if swap && block.len() % 2 == 1 { block.pop() } else { None };
         if swap {
-            block.chunks_exact_mut(2).for_each(<[u8]>::reverse);
+            block.as_chunks_mut::<2>().0.iter_mut().for_each(|pair| pair.reverse());
         }
         out.give(&mut block)?;
         block.extend(odd);

@@ -64,7 +64,7 @@ fn run(cx: &mut Context, args: &Args) -> Result<Status> {
         total = std::array::from_fn(
             |column| if column == 4 { total[4].max(counts[4]) } else { total[column] + counts[column] },
         );
-        write_row(&mut cx.out, counts, wanted, width, Some(&name[..]).filter(|_| !named.is_empty()))?;
+        write_row(&mut cx.out, counts, wanted, width, (!named.is_empty()).then_some(name))?;
     }
     if names.len() > 1 {
         write_row(&mut cx.out, total, wanted, width, Some(b"total"))?;

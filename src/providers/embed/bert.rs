@@ -5,7 +5,7 @@ use std::path::Path;
 use candle_core::{D, DType, Device, Module, Tensor};
 use candle_nn::{Embedding, LayerNorm, Linear, VarBuilder, embedding, layer_norm, linear};
 use serde::Deserialize;
-use tokenizers::{Tokenizer, TruncationParams};
+use tokenizers::{EncodeOptions, Override, Tokenizer, TruncationParams};
 
 use super::{Embedder, hub};
 use crate::error::{Error, Result};
@@ -39,6 +39,7 @@ struct Layer {
 pub struct Bert {
     identity: String,
     tokenizer: Tokenizer,
+    encoding: EncodeOptions,
     /// Of tokens, of positions and of the one kind of segment.
     embeddings: [Embedding; 3],
     norm: LayerNorm,
@@ -65,10 +66,10 @@ impl Bert {
         if config.model_type != "bert" || config.hidden_act != "gelu" {
             return Err(other_kind());
         }
-        let mut tokenizer = Tokenizer::from_bytes(read("tokenizer.json")?).map_err(invalid)?;
-        let truncation =
-            TruncationParams { max_length: MAX_TOKENS.min(config.max_position_embeddings), ..Default::default() };
-        tokenizer.with_padding(None).with_truncation(Some(truncation)).map_err(invalid)?;
+        let tokenizer = tokenizers::from_bytes(read("tokenizer.json")?).map_err(invalid)?;
+        let mut encoding = EncodeOptions::default();
+        encoding.padding = Override::Off;
+        encoding.truncation = TruncationParams::new(MAX_TOKENS.min(config.max_position_embeddings)).into();
         let pooling: serde_json::Value =
             read(hub::POOLING).ok().and_then(|text| serde_json::from_slice(&text).ok()).unwrap_or_default();
         let first_token_only = pooling["pooling_mode_cls_token"] == true;
@@ -106,13 +107,15 @@ impl Bert {
             heads: config.num_attention_heads,
             identity,
             tokenizer,
+            encoding,
             first_token_only,
         })
     }
 
     /// Texts go one at a time, so none is padded.
     fn embed_one(&self, text: &str) -> Result<Vec<f32>> {
-        let tokens = Tensor::new(self.tokenizer.encode(text, true).map_err(invalid)?.get_ids(), &Device::Cpu)?;
+        let encoded = self.tokenizer.encode(text, &self.encoding).wait().map_err(invalid)?;
+        let tokens = Tensor::new(encoded[0].ids(), &Device::Cpu)?;
         let count = tokens.dim(0)?;
         let [words, positions, segments] = &self.embeddings;
         let sum = (words.forward(&tokens)? + positions.embeddings().narrow(0, 0, count)?)?

@@ -130,9 +130,7 @@ impl Walk {
         let file = |commit| trees::lookup(repo, tree_of(repo, commit)?, &names);
         while let Some((_, _, id)) = self.waiting.pop() {
             check()?;
-            // A shallow clone lacks the parents of its oldest commits.
-            let mut parents: Vec<ObjectId> = repo.find_commit(id)?.parent_ids().map(|id| id.detach()).collect();
-            parents.retain(|parent| repo.has_object(parent));
+            let mut parents = parents_of(repo, &repo.find_commit(id)?)?;
             let mut is_shown = true;
             if !names.is_empty() {
                 let (own, before) =
@@ -204,8 +202,7 @@ fn show(repo: &Repository, id: ObjectId) -> Result<Vec<u8>> {
         date(author, "%a %b %-d %T %Y %z")
     )?;
     commit.message_raw_sloppy().lines().for_each(|line| text.extend([b"    ", line, b"\n"].concat()));
-    let parent = commit.parent_ids().next().filter(|parent| repo.has_object(parent));
-    let before = parent.map(|parent| tree_of(repo, parent.detach())).transpose()?;
+    let before = parents_of(repo, &commit)?.first().map(|&parent| tree_of(repo, parent)).transpose()?;
     let patch = patch(repo, &differences(repo, before, commit.tree_id()?.detach())?)?;
     text.extend((!patch.is_empty()).then_some(b'\n').into_iter().chain(patch));
     Ok(text)
@@ -234,4 +231,13 @@ pub fn patch(repo: &Repository, differences: &[Difference]) -> Result<Vec<u8>> {
         Limit::Memory.check(text.len())?;
     }
     Ok(text)
+}
+
+/// A shallow clone lacks the parents of its oldest commits.
+fn parents_of(repo: &gix::Repository, commit: &gix::Commit) -> Result<Vec<ObjectId>> {
+    let mut parents = Vec::new();
+    for parent in commit.parent_ids() {
+        parents.extend(repo.has_object(parent)?.then(|| parent.detach()));
+    }
+    Ok(parents)
 }

@@ -33,7 +33,7 @@ impl Quota {
 
     fn take(&self, bytes: u64) -> Result<()> {
         let fits = |used: u64| used.checked_add(bytes).filter(|&used| used <= self.capacity);
-        self.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, fits).map(drop).map_err(|_| {
+        self.used.try_update(Ordering::Relaxed, Ordering::Relaxed, fits).map(drop).map_err(|_| {
             let option = Limit::MemoryMount.option();
             Error::from(Code::NoSpace)
                 .hint(format!("a memory mount holds {} bytes; --{option} raises it", self.capacity))

@@ -133,10 +133,13 @@ impl Client {
                 self.page(folder, |call| call.query("delimiter", delimiter).query("continuation-token", token))?;
             for listed in page.contents {
                 // A listing has milliseconds, which the headers of the same object lack.
-                let time = listed.last_modified.and_then(|time| time.parse::<Timestamp>().ok());
-                let modified = time.and_then(|time| Timestamp::from_second(time.as_second()).ok()).unwrap_or_default();
+                let modified = listed
+                    .last_modified
+                    .and_then(|time| Timestamp::from_second(time.as_second()).ok())
+                    .unwrap_or_default();
                 held += listed.key.len() + size_of::<Metadata>();
-                each(Listed::Object(listed.key, Object { size: listed.size.unwrap_or(0), tag: listed.etag, modified }));
+                let size = listed.size.ok_or_else(|| senseless("it lists an object with no size"))?;
+                each(Listed::Object(listed.key, Object { size, tag: listed.etag, modified }));
             }
             page.common_prefixes.into_iter().for_each(|common| each(Listed::Prefix(common.prefix)));
             Limit::Memory.check(held)?;

@@ -126,7 +126,7 @@ impl Connection for Session {
                     Some(Theirs::Bytes(bytes)) => Value::Bytes(bytes),
                     _ => Value::Null,
                 };
-                each(&(0..row.len()).map(value).collect::<SmallVec<[Value; 16]>>())?;
+                each(&(0..row.len()).map(value).collect::<SmallVec<Value, 16>>())?;
             }
             Ok(())
         })

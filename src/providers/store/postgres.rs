@@ -133,7 +133,7 @@ impl Connection for Session {
         self.link.run(async |client| {
             let mut rows = pin!(client.query_raw(&statement, values).await.map_err(spoiling)?);
             while let Some(row) = rows.try_next().await.map_err(spoiling)? {
-                each(&(0..row.len()).map(|column| value(&row, column)).collect::<Result<SmallVec<[Value; 16]>>>()?)?;
+                each(&(0..row.len()).map(|column| value(&row, column)).collect::<Result<SmallVec<Value, 16>>>()?)?;
             }
             Ok(())
         })

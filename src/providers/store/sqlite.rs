@@ -131,7 +131,7 @@ impl Connection for rusqlite::Connection {
                 Ok(ValueRef::Blob(bytes) | ValueRef::Text(bytes)) => Value::Bytes(bytes),
                 _ => Value::Null,
             };
-            each(&(0..columns).map(value).collect::<SmallVec<[Value; 16]>>())?;
+            each(&(0..columns).map(value).collect::<SmallVec<Value, 16>>())?;
         }
         Ok(())
     }

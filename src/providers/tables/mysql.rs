@@ -49,7 +49,7 @@ impl Session for Link {
                 }
                 while let Some(row) = result.next().await? {
                     let cells = columns.iter().enumerate().map(|(index, column)| cell(row.as_ref(index), column));
-                    each(Part::Row(&cells.collect::<SmallVec<[Cell; 16]>>()))?;
+                    each(Part::Row(&cells.collect::<SmallVec<Cell, 16>>()))?;
                     crate::stream::check()?;
                 }
             }

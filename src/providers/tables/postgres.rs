@@ -46,7 +46,7 @@ impl Session for Link {
                         let cells = columns.iter().zip(&mut blobs).enumerate().map(|(index, (column, blob))| {
                             Ok(row.try_get(index)?.map_or(Cell::Null, |text| cell(text, column.type_(), blob)))
                         });
-                        each(Part::Row(&cells.collect::<Result<SmallVec<[Cell; 16]>>>()?))?;
+                        each(Part::Row(&cells.collect::<Result<SmallVec<Cell, 16>>>()?))?;
                     }
                     SimpleQueryMessage::CommandComplete(rows) => count = rows,
                     _ => {}

@@ -77,7 +77,7 @@ impl Session for Connection {
         let (mut rows, mut digits) = (statement.query([]).map_err(refusal)?, vec![Vec::new(); names.len()]);
         while let Some(row) = rows.next().map_err(refusal)? {
             let cells = digits.iter_mut().enumerate().map(|(column, digits)| Ok(cell(row.get_ref(column)?, digits)));
-            each(Part::Row(&cells.collect::<Result<SmallVec<[Cell; 16]>>>()?))?;
+            each(Part::Row(&cells.collect::<Result<SmallVec<Cell, 16>>>()?))?;
         }
         Ok(if self.total_changes() == before { 0 } else { self.changes() })
     }

@@ -66,7 +66,7 @@ pub fn compgen(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
             Pattern::with(&filter[usize::from(keeps)..], shell.general_pattern_options(shell.on(Setting::NOCASEMATCH)));
         found.retain(|name| pattern.matches(name) == keeps);
     }
-    let [prefix, suffix] = [b'P', b'S'].map(|letter| flags.value(letter).unwrap_or_default());
+    let [prefix, suffix] = b"PS".map(|letter| flags.value(letter).unwrap_or_default());
     found.iter_mut().for_each(|name| *name = [prefix, name, suffix].concat().into());
     let asked = |option: &[u8]| flags.all().any(|flag| flag == (b'o', option));
     for (option, action, always) in

@@ -9,7 +9,7 @@ use crate::syntax::Text;
 
 /// Each option in order: its sign, its letter and its value.
 #[derive(Default)]
-pub struct Flags<'a>(SmallVec<[(u8, u8, &'a [u8]); 4]>);
+pub struct Flags<'a>(SmallVec<(u8, u8, &'a [u8]), 4>);
 
 /// An error that prints only the builtin's usage line.
 pub fn usage() -> Error {

@@ -23,7 +23,7 @@ impl Interpreter {
     pub(in crate::shell) fn set_logical_folder(&mut self, logical: &Text) {
         let through_link = **logical != *self.fs.cwd();
         if through_link || self.memory.logical_folder.is_some() {
-            self.memory_mut().logical_folder = Some((logical.clone(), self.fs.cwd().into())).filter(|_| through_link);
+            self.memory_mut().logical_folder = through_link.then(|| (logical.clone(), self.fs.cwd().into()));
         }
     }
 

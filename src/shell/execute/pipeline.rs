@@ -47,7 +47,7 @@ impl Interpreter {
                 self.announce(command)?;
             }
         }
-        let mut stages = SmallVec::<[Stage; 4]>::new();
+        let mut stages = SmallVec::<Stage, 4>::new();
         let mut input = None;
         let started =
             before.iter().try_for_each(|command| self.start_stage(command, &mut input).map(|stage| stages.push(stage)));
@@ -66,7 +66,7 @@ impl Interpreter {
             Stage::Done(status) => Ok(status),
             Stage::Running(handle) => Handle::join(handle),
         };
-        let statuses: SmallVec<[Result<Status>; 4]> = stages.into_iter().map(finish).collect();
+        let statuses: SmallVec<Result<Status>, 4> = stages.into_iter().map(finish).collect();
         let mut status = ended?;
         self.pipe_status = statuses.into_iter().chain([Ok(status)]).collect::<Result<_>>()?;
         if self.on(Setting::PIPEFAIL) {

@@ -14,7 +14,7 @@ use crate::vfs::WriteMode;
 const FIRST_NAMED: u32 = 10;
 
 /// What each changed number held before.
-type Saved = SmallVec<[(u32, Option<Fd>); 3]>;
+type Saved = SmallVec<(u32, Option<Fd>), 3>;
 
 impl Interpreter {
     pub(in crate::shell) fn most_descriptors(&self) -> u32 {

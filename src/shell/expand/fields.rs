@@ -96,7 +96,7 @@ pub struct Splitter {
     pub fields: Vec<Text>,
     /// The fields that may be patterns, by their place in `fields`, with their quoted parts escaped.
     pub patterns: Vec<(usize, Vec<u8>)>,
-    quoted: SmallVec<[Range<usize>; 4]>,
+    quoted: SmallVec<Range<usize>, 4>,
     /// The current field exists, even if it is empty.
     started: bool,
     has_wildcard: bool,

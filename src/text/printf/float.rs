@@ -16,7 +16,7 @@ const MOST_DIGITS: usize = 1100;
 /// The number `0.DIGITS × 10^point`, with no zero at either end of `digits`.
 #[derive(Clone, Default)]
 struct Decimal {
-    digits: SmallVec<[u8; 32]>,
+    digits: SmallVec<u8, 32>,
     point: i64,
 }
 
@@ -172,7 +172,7 @@ impl Decimal {
             let mantissa = value.to_bits() & ((1 << 52) - 1) | 1 << 52;
             let scaled = u128::from(mantissa) * 10u128.pow(places as u32);
             let half_to_even = (1 << (shift - 1)) - 1 + (scaled >> shift & 1);
-            let digits = SmallVec::from_slice(itoa::Buffer::new().format((scaled + half_to_even) >> shift).as_bytes());
+            let digits = SmallVec::from(itoa::Buffer::new().format((scaled + half_to_even) >> shift).as_bytes());
             return Decimal { point: digits.len() as i64 - places as i64, digits }.trimmed();
         }
         let mut text = Vec::with_capacity(32);
@@ -235,7 +235,7 @@ impl Decimal {
             }
             match self.digits.last_mut() {
                 Some(digit) => *digit += 1,
-                None => (self.digits, self.point) = (SmallVec::from_slice(b"1"), self.point + 1),
+                None => (self.digits, self.point) = (SmallVec::from(*b"1"), self.point + 1),
             }
         }
         self.trimmed()

@@ -15,7 +15,7 @@ use crate::error::Result;
 /// Where each group of a match lies. Group 0 is the whole match.
 #[derive(Clone, Debug, Default)]
 pub struct Captures {
-    slots: SmallVec<[Slot; 8]>,
+    slots: SmallVec<Slot, 8>,
 }
 
 impl Captures {

@@ -172,7 +172,8 @@ impl<'a> Parser<'a, '_> {
             "!" | "-not" => Expression::Not(self.term()?.into()),
             "(" => {
                 let unclosed = "invalid expression; I was expecting to find a ')' somewhere but did not see one.";
-                Some(self.list()?).filter(|_| self.accept(&[")"])).ok_or_else(|| Error::invalid(unclosed))?
+                let inside = self.list()?;
+                self.accept(&[")"]).then_some(inside).ok_or_else(|| Error::invalid(unclosed))?
             }
             ")" => return Err(Error::invalid(format!("expected an expression between '{after}' and ')'"))),
             name @ ("-o" | "-or" | "-a" | "-and" | ",") => {

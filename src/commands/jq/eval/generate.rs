@@ -52,7 +52,7 @@ impl Machine<'_> {
         ids: &[Id],
         env: &Env,
         input: &Value,
-        mut chosen: SmallVec<[Value; 4]>,
+        mut chosen: SmallVec<Value, 4>,
         sink: &mut dyn FnMut(&[Value]) -> Outcome<()>,
     ) -> Outcome<()> {
         while let Some(&id) = ids.get(chosen.len()) {
@@ -114,7 +114,7 @@ impl Machine<'_> {
                     let function = &self.program.functions[*function];
                     let passed = || function.parameters.iter().zip(arguments);
                     let values = passed().filter(|(parameter, _)| matches!(parameter, Parameter::Value));
-                    let values: SmallVec<[Id; 4]> = values.map(|(_, &argument)| argument).collect();
+                    let values: SmallVec<Id, 4> = values.map(|(_, &argument)| argument).collect();
                     let enter = |values: &[Value]| self.enter(function, arguments, &env, *up, values);
                     if !values.iter().all(|&value| self.is_single(value)) {
                         let sink =
@@ -122,7 +122,7 @@ impl Machine<'_> {
                         return self.product(&values, &env, input.value(), sink);
                     }
                     let values = values.iter().map(|&value| self.value_of(value, &env, input.value()));
-                    env = enter(&values.collect::<Outcome<SmallVec<[Value; 4]>>>()?);
+                    env = enter(&values.collect::<Outcome<SmallVec<Value, 4>>>()?);
                     function.body
                 }
                 node => return self.branch(id, node, &env, input, sink),

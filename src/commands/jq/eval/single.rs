@@ -88,7 +88,7 @@ impl Machine<'_> {
                     if let Action::Summarize(summarize) = builtin.action {
                         return summarize(&Call { machine: self, env, arguments }, input);
                     }
-                    let mut values = SmallVec::<[Value; 4]>::new();
+                    let mut values = SmallVec::<Value, 4>::new();
                     for &argument in arguments {
                         values.push(self.value_of(argument, env, &input)?);
                     }

@@ -132,7 +132,7 @@ impl Store {
                 check()?;
                 stale.extend(sql.if_stale(A::NUMBER, path)?.map(|(_, body)| (path.clone(), body)));
             }
-            Ok((Some(now).filter(|_| !changed.is_empty()), stale))
+            Ok(((!changed.is_empty()).then_some(now), stale))
         })?;
         let Some(now) = now else { return Ok(()) };
         let (total, mut pending) = (stale.len(), stale.into_iter());
