@@ -48,7 +48,7 @@ def measure(program: str) -> None:
             report(run, "lexical", script)
         edges = (f"d/{edge // 10:05}\td/{rng.randrange(FILES):05}\tcites\n" for edge in range(FILES * 10))
         Path("in/edges").write_text("".join(edges))
-        run("mkedge - < /in/edges")
+        run("mkedge - < /in/edges; rm /in/edges")
         for script in GRAPH:
             report(run, "graph", script)
 

@@ -61,6 +61,8 @@ pub struct Jobs {
     pub substitutions: Vec<(u32, Option<Arc<Job>>)>,
     /// Every `>(…)` that may still be running.
     writers: Vec<Arc<Job>>,
+    /// Those of them that have had all their input, and were not waited for to their end.
+    pub lingering: Vec<Arc<Job>>,
 }
 
 impl Jobs {
@@ -68,6 +70,7 @@ impl Jobs {
         self.inherited = true;
         self.substitutions.clear();
         self.writers.clear();
+        self.lingering.clear();
     }
 
     pub fn listed(&self) -> impl DoubleEndedIterator<Item = &Arc<Job>> {
@@ -266,6 +269,8 @@ impl Interpreter {
         let _ = wait_until(|| {
             (writers.iter().all(|job| job.status().is_some()) || start.elapsed() > WRITER_GRACE).then_some(())
         });
+        self.jobs.lingering.append(&mut writers);
+        self.jobs.lingering.retain(|job| job.status().is_none());
     }
 
     /// Closes all descriptors and waits for each `>(…)`, whose output would be lost if the program ended first.

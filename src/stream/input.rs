@@ -1,5 +1,6 @@
 //! Buffered reading: by bytes, by lines, or by blocks of whole lines, with no allocation for each.
 
+use std::cell::Cell;
 use std::io;
 use std::time::Duration;
 
@@ -10,6 +11,11 @@ use crate::error::{Error, Result};
 
 /// The first read of a file is small, since `head -1` and `read` want no more. Later ones double up to [`CHUNK`].
 const FIRST_READ: usize = 16 * 1024;
+
+thread_local! {
+    /// The buffer of the last small file, since the allocator keeps none so large at hand.
+    static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
 
 /// A buffered reader on a descriptor. Every fetch checks for a cancel.
 ///
@@ -84,6 +90,9 @@ impl Input {
         let count = match &mut reading.content {
             Content::Stream(source) => source.fill(&mut self.buffer)?,
             Content::Ranges(file) => {
+                if self.buffer.capacity() == 0 {
+                    self.buffer = SPARE.take();
+                }
                 let count = file.read_at(&mut self.buffer, reading.offset, self.read_size)?;
                 self.at_end = count > 0 && count < self.read_size && file.ended_at(reading.offset + count as u64);
                 count
@@ -264,15 +273,20 @@ impl Input {
 impl Drop for Input {
     fn drop(&mut self) {
         let unused = self.buffered().len();
-        if unused == 0 {
-            return;
+        if unused > 0
+            && let Ok(mut reading) = self.fd.lock_reading()
+        {
+            if self.exact {
+                reading.unread = std::mem::take(&mut self.buffer);
+                reading.unread_start = self.start;
+            } else if self.fd.kind() != FdKind::Pipe {
+                reading.offset = reading.offset.saturating_sub(unused as u64);
+            }
         }
-        let Ok(mut reading) = self.fd.lock_reading() else { return };
-        if self.exact {
-            reading.unread = std::mem::take(&mut self.buffer);
-            reading.unread_start = self.start;
-        } else if self.fd.kind() != FdKind::Pipe {
-            reading.offset = reading.offset.saturating_sub(unused as u64);
+        if self.buffer.capacity() == FIRST_READ {
+            self.buffer.clear();
+            // A thread that is ending has no use for it.
+            let _ = SPARE.try_with(|spare| spare.set(std::mem::take(&mut self.buffer)));
         }
     }
 }

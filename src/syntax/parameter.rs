@@ -138,6 +138,11 @@ impl Parser<'_> {
         // In `${x///}` the third slash is the pattern.
         let slash = all && self.eat("/");
         let mut pattern = self.word_in(Mode::Operand(b'/'))?;
+        // After an anchor a tilde is itself, as in `${path/#~/$HOME}`.
+        if let (Place::Start | Place::End, Some(Part::Tilde(user))) = (&place, pattern.parts.first()) {
+            pattern.parts[0] = Part::Literal([b"~", &user[..]].concat().into());
+            pattern = Word::new(pattern.parts, pattern.source);
+        }
         if slash {
             pattern.parts.insert(0, Part::Literal("/".into()));
             pattern = Word::new(pattern.parts, pattern.source);

@@ -348,7 +348,11 @@ fn unescape_backquoted(text: &[u8], in_double_quotes: bool) -> Text {
     let mut bytes = text.iter().copied().peekable();
     let escapable = |byte: &u8| b"$`\\".contains(byte) || (in_double_quotes && *byte == b'"');
     while let Some(byte) = bytes.next() {
-        out.push(if byte == b'\\' { bytes.next_if(escapable).unwrap_or(byte) } else { byte });
+        if byte != b'\\' {
+            out.push(byte);
+        } else if bytes.next_if_eq(&b'\n').is_none() {
+            out.push(bytes.next_if(escapable).unwrap_or(byte));
+        }
     }
     out.into()
 }

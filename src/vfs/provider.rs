@@ -184,6 +184,11 @@ pub struct Space {
 pub trait Readable {
     /// Opens a file. A folder is [`Code::IsADirectory`].
     fn open(&self, path: &[u8]) -> Result<Content>;
+
+    /// The files of `folder` as a source of their own, if that is a quicker way to open many of them.
+    fn within(&self, _folder: &[u8]) -> Option<Box<dyn Readable>> {
+        None
+    }
 }
 
 /// What opening a file for writing does to one that is there. Each of them makes a file that is missing.

@@ -67,7 +67,7 @@ fn snapshot(folder: &Path, prefix: &str, digests: &mut BTreeMap<String, String>)
         } else if path.extension().is_some_and(|extension| ARCHIVES.iter().any(|known| extension == *known)) {
             "archive".into()
         } else {
-            format!("{:08x}", crc32fast::hash(&fs::read(path).unwrap()))
+            format!("{:08x}", crc_fast::crc32_iso_hdlc(&fs::read(path).unwrap()))
         };
         digests.insert(name, digest);
     }
@@ -87,7 +87,7 @@ fn outcome(result: &str, run: impl FnOnce(&Sandbox) -> Run) -> (Outcome, Run) {
     if changes.len() > 20 {
         changes = [(
             format!("{} paths", changes.len()),
-            format!("{:08x}", crc32fast::hash(format!("{changes:?}").as_bytes())),
+            format!("{:08x}", crc_fast::crc32_iso_hdlc(format!("{changes:?}").as_bytes())),
         )]
         .into();
     }

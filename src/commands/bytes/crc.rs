@@ -52,17 +52,11 @@ fn read(input: &mut Input, mut add: impl FnMut(&[u8])) -> Result<u64> {
     Ok(size)
 }
 
-/// POSIX's CRC is the common one with every bit order reversed, which lets the processor's own instructions do it.
 fn crc(input: &mut Input) -> Result<String> {
-    let (mut hasher, mut mirrored) = (crc32fast::Hasher::new_with_initial(u32::MAX), Vec::new());
-    let mut add = |bytes: &[u8]| {
-        mirrored.clear();
-        mirrored.extend(bytes.iter().map(|byte| byte.reverse_bits()));
-        hasher.update(&mirrored);
-    };
-    let size = read(input, &mut add)?;
-    add(&size.to_le_bytes()[..8 - size.leading_zeros() as usize / 8]);
-    Ok(format!("{} {size}", hasher.finalize().reverse_bits()))
+    let mut sum = crc_fast::Digest::new(crc_fast::CrcAlgorithm::Crc32Cksum);
+    let size = read(input, |bytes| sum.update(bytes))?;
+    sum.update(&size.to_le_bytes()[..8 - size.leading_zeros() as usize / 8]);
+    Ok(format!("{} {size}", sum.finalize()))
 }
 
 fn bsd(input: &mut Input) -> Result<String> {

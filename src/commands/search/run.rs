@@ -11,7 +11,7 @@ use crate::error::{Code, Error, Result};
 use crate::stream::parallel::{self, CONTINUE, STOP, Width};
 use crate::stream::{Content, Fd, FdKind, Input, Output, ReadAt};
 use crate::text::needs::Needs;
-use crate::vfs::{Block, Fs};
+use crate::vfs::{Block, Fs, Neighbours};
 
 /// A NUL this near the start of a file makes all of it binary.
 const BINARY_PROBE: usize = 64 * 1024;
@@ -52,6 +52,13 @@ impl Sink<'_> {
     }
 }
 
+/// What one thread keeps from file to file.
+#[derive(Default)]
+struct Scratch {
+    buffer: Vec<u8>,
+    neighbours: Neighbours,
+}
+
 enum Outcome {
     Searched {
         name: BString,
@@ -85,11 +92,11 @@ impl Search {
             cx.out.fd().path().filter(|_| self.report == Report::Lines && cx.out.fd().kind() == FdKind::File);
         let own_output = own_output.map(BString::from);
         let mut run = Run { search: self, cx, total: Tally::default(), separator: Vec::new() };
-        let work = |buffer: &mut Vec<u8>, target: Result<Target>| {
-            let searched = target.and_then(|target| self.search_now(fs, target, own_output.as_ref(), buffer));
+        let work = |scratch: &mut Scratch, target: Result<Target>| {
+            let searched = target.and_then(|target| self.search_now(fs, target, own_output.as_ref(), scratch));
             Ok(searched.unwrap_or_else(Outcome::Unlisted))
         };
-        parallel::ordered_each(width, targets, Vec::new, work, |outcome| {
+        parallel::ordered_each(width, targets, Scratch::default, work, |outcome| {
             run.show(outcome)?;
             if self.report == Report::Nothing && run.total.files_found > 0 && !self.stats { STOP } else { CONTINUE }
         })?;
@@ -101,7 +108,7 @@ impl Search {
         fs: &Fs,
         target: Target,
         own_output: Option<&BString>,
-        buffer: &mut Vec<u8>,
+        Scratch { buffer, neighbours }: &mut Scratch,
     ) -> Result<Outcome> {
         let mut sink = Sink::default();
         let mut file = self.file_search(&target, &mut sink);
@@ -117,7 +124,7 @@ impl Search {
                 file.read_blocks(&**contents, blocks, buffer)
             }
             _ => {
-                let mut input = match self.open(fs, &target, own_output) {
+                let mut input = match self.open(fs, &target, own_output, neighbours) {
                     // grep opens a folder and fails only to read it, so it still counts and lists it.
                     Err(error) if error.code() == Code::IsADirectory => {
                         file.finish();
@@ -153,13 +160,20 @@ impl Search {
         FileSearch::new(self, &target.name, if target.is_named { self.named_binary } else { self.binary }, sink)
     }
 
-    fn open(&self, fs: &Fs, target: &Target, own_output: Option<&BString>) -> Result<Input> {
+    fn open(
+        &self,
+        fs: &Fs,
+        target: &Target,
+        own_output: Option<&BString>,
+        neighbours: &mut Neighbours,
+    ) -> Result<Input> {
         let mut input = match &target.file {
             Some(file) => {
                 Fd::new(Some(Content::Ranges(file.clone())), None, FdKind::File, Some(target.path.clone())).input()
             }
             None if target.path == "-" => fs.fds.get_or_closed(0).input(),
-            None => fs.open(&target.path)?,
+            None if target.is_named => fs.open(&target.path)?,
+            None => neighbours.open(fs, &target.path)?,
         };
         if own_output.is_some_and(|output| input.fd().path() == Some(output.as_bstr())) {
             return Err(Error::invalid("input file is also the output"));
@@ -216,7 +230,8 @@ impl Run<'_, '_> {
             }
             Outcome::Put(target, input) => {
                 let mut file = search.file_search(&target, &mut sink);
-                let input = input.map_or_else(|| search.open(self.cx.fs, &target, None), Ok);
+                let input =
+                    input.map_or_else(|| search.open(self.cx.fs, &target, None, &mut Neighbours::default()), Ok);
                 let result = input.and_then(|mut input| file.read(&mut input, true)).map(|()| file.finish());
                 (target.name, result)
             }

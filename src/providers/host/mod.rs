@@ -186,6 +186,11 @@ impl Readable for HostFolder {
         require_regular(&stat)?;
         Ok(Content::Ranges(Arc::new(file::HostFile(fd, Some(stat.st_size as u64)))))
     }
+
+    fn within(&self, folder: &[u8]) -> Option<Box<dyn Readable>> {
+        let root = self.open_path(folder, beneath::HANDLE).ok()?;
+        Some(Box::new(HostFolder { root, private: self.private.within(folder) }))
+    }
 }
 
 /// Keeps the mere opening of a pipe or a terminal from waiting or having effects.

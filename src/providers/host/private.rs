@@ -75,6 +75,10 @@ impl View {
         View { location, known: RwLock::default() }
     }
 
+    pub fn within(&self, folder: &[u8]) -> View {
+        View::new(path::nest(&self.location, folder))
+    }
+
     fn paths(&self) -> RwLockReadGuard<'_, (usize, Vec<BString>)> {
         let known = self.known.read();
         if known.0 == COUNT.load(Ordering::Acquire) {

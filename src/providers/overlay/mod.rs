@@ -189,6 +189,10 @@ impl Readable for Overlay {
         let direct = self.in_untouched(path, |source| open(source, path));
         direct.map_or_else(|| self.on_layer(path, |layer, path, _| open(layer, path)), Ok)
     }
+
+    fn within(&self, folder: &[u8]) -> Option<Box<dyn Readable>> {
+        self.lower.readable().filter(|_| self.is_untouched(folder))?.within(folder)
+    }
 }
 
 /// The source's index speaks for the files that have not been touched. All the others are candidates.

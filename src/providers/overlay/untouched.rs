@@ -46,7 +46,7 @@ impl Overlay {
         is_direct.then(|| look(&*self.lower).ok())?
     }
 
-    fn is_untouched(&self, folder: &[u8]) -> bool {
+    pub(super) fn is_untouched(&self, folder: &[u8]) -> bool {
         let turn = Task::with(|task| task.turn.id());
         let setting = (std::ptr::from_ref(self).addr(), turn, GENERATION.load(Ordering::SeqCst));
         let holds =

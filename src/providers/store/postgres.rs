@@ -50,7 +50,10 @@ impl Database for Postgres {
             return Ok(());
         }
         connection.execute("BEGIN", &[])?;
-        connection.execute("SELECT pg_advisory_xact_lock(?)", &[u64::from(crc32fast::hash(meta.as_bytes())).into()])?;
+        connection.execute(
+            "SELECT pg_advisory_xact_lock(?)",
+            &[u64::from(crc_fast::crc32_iso_hdlc(meta.as_bytes())).into()],
+        )?;
         if exists(connection)? == 0 {
             schema::statements(&WORDS).try_for_each(|sql| connection.execute(&sql, &[]).map(drop))?;
         }

@@ -118,7 +118,9 @@ fn run(shell: &mut Interpreter, flags: &Flags, request: Request, operands: &[Tex
         {
             shell.trace_assignment(&text[..text.len() - value.len()], value)?;
         }
-        declare_one(shell, request, operand)?;
+        // `export` and `readonly` make an array only of what they assign.
+        let associative = request.associative.filter(|_| !only_marks || operand.value.is_some());
+        declare_one(shell, Request { associative, ..request }, operand)?;
         let is_both = flags.has(b'a') && flags.has(b'A');
         if is_both { Err(invalid(text, "cannot convert associative to indexed array").into()) } else { Ok(0) }
     })
@@ -217,6 +219,10 @@ fn apply(shell: &mut Interpreter, request: Request, mut operand: Operand) -> Flo
         }
         (_, Some(value), _) => shell.assign(name, value.into(), operand.append)?,
         _ => {}
+    }
+    // `set -a` may have exported it again.
+    if request.remove & EXPORTED != 0 && shell.variables.get(name).is_some() {
+        shell.variables.update(name, |variable| variable.flags &= !EXPORTED)?;
     }
     if request.add & READONLY != 0 {
         shell.variables.update(name, |variable| variable.flags |= READONLY)?;

@@ -170,6 +170,9 @@ pub fn wait(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
     }
     let mut jobs: Vec<Arc<Job>> =
         shell.jobs.live.iter().filter(|job| named.is_empty() && job.listing.is_some()).cloned().collect();
+    if named.is_empty() && !flags.has(b'n') {
+        jobs.append(&mut shell.jobs.lingering);
+    }
     let mut last = (None, if flags.has(b'n') { 127 } else { 0 });
     for name in named {
         match (find_child(shell, name)?, flags.has(b'n')) {

@@ -58,6 +58,12 @@ pub fn kill(shell: &mut Interpreter, arguments: &[Text]) -> Flow {
         [flag, names @ ..] if flag == "-l" || flag == "-L" => return for_each(shell, names, translate),
         [flag] if flag == "-s" || flag == "-n" => return Err(invalid(flag, "option requires an argument").into()),
         [flag, name, rest @ ..] if flag == "-s" || flag == "-n" => (Some(&name[..]), rest),
+        [flag, rest @ ..]
+            if let [b'-', b's' | b'n', name @ ..] = &flag[..]
+                && signal_number(name).is_some() =>
+        {
+            (Some(name), rest)
+        }
         [flag, rest @ ..] if flag.starts_with(b"-") && flag != "--" => (Some(&flag[1..]), rest),
         _ => (None, arguments),
     };

@@ -245,6 +245,12 @@ impl Interpreter {
             return Ok(found
                 .map(|text| strings::substring(&text, offset, count, || self.counts_bytes()).ok_or_else(backwards))?);
         }
+        let end = array
+            .as_ref()
+            .and_then(|value| value.array())
+            .map_or(self.arguments.get().len() as i64 + 2, |array| array.end());
+        // Past the end there is nothing, whatever the length.
+        let count = count.filter(|_| (-end..end).contains(&offset));
         let count = count.map_or(Ok(usize::MAX), usize::try_from).map_err(|_| backwards())?;
         let start = |end: i64| Some(if offset < 0 { offset + end } else { offset }).filter(|start| *start >= 0);
         let items = match array.as_ref().and_then(|value| value.array()) {
@@ -285,10 +291,10 @@ impl Interpreter {
             Operation::Replace { place, pattern, replacement } => {
                 let pattern = self
                     .expand_pattern(pattern, glob::Options { ignore_case: self.on(Setting::NOCASEMATCH), ..options })?;
-                let mut template = self.collect(&replacement.parts, Purpose::Replacement)?;
-                if !self.on(Setting::PATSUB_REPLACEMENT) {
-                    template = strings::without_matches(&template);
-                }
+                let template = match self.on(Setting::PATSUB_REPLACEMENT) {
+                    true => self.collect(&replacement.parts, Purpose::Replacement)?,
+                    false => strings::without_matches(&self.collect(&replacement.parts, Purpose::String)?),
+                };
                 found.map(|text| Ok(strings::replace(&text, &pattern, *place, &template)?))
             }
             Operation::Case { sign, all, pattern } => {

@@ -89,5 +89,5 @@ fn fill(mut template: &[u8], matched: &[u8], out: &mut Vec<u8>, most: usize) -> 
 
 /// `template` with every `&` made plain text.
 pub fn without_matches(template: &[u8]) -> Text {
-    template.replace("\\&", "&").replace("&", "\\&").into()
+    template.replace("\\", "\\\\").replace("&", "\\&").into()
 }
