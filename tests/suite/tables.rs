@@ -191,6 +191,10 @@ fn on_sqlite() {
 #[ignore = "needs PostgreSQL"]
 fn on_postgres() {
     check_all(Some("GRASP_TEST_POSTGRES"));
+    let script = r#"sql . "CREATE TABLE parent (n INT); CREATE TABLE child () INHERITS (parent); INSERT INTO child VALUES (1);
+        CREATE TABLE twice (n INT, m INT GENERATED ALWAYS AS (n * 2) STORED); INSERT INTO twice VALUES (2)" > /dev/null
+        cat {parent,child,twice}/rows.csv"#;
+    assert_eq!(Database::new(Some("GRASP_TEST_POSTGRES")).write(script).ok(), "n\n1\nn\n1\nn,m\n2,4\n");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
+use super::catalog::Table;
 use super::dialect::Dialect;
 use crate::error::{Code, Result};
 
@@ -61,8 +62,8 @@ pub trait Session: Send {
     /// Runs one statement, and returns how many rows it changed. A text of several is an error.
     fn run(&mut self, sql: &str, each: Each) -> Result<u64>;
 
-    /// Has the server write the rows of a query as CSV with a header. Returns false if it can't.
-    fn copy_csv(&mut self, _query: &str, _out: Out) -> Result<bool> {
+    /// Has the server write the rows of a table as CSV with a header. Returns false if it can't.
+    fn copy_csv(&mut self, _table: &Table, _out: Out) -> Result<bool> {
         Ok(false)
     }
 }

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use tokio_postgres::SimpleQueryMessage;
 use tokio_postgres::types::Type;
 
+use super::catalog::{Table, list};
 use super::dialect::Dialect;
 use super::engine::{Cell, Each, Engine, Out, Part, Session};
 use super::render::from_hex;
@@ -57,9 +58,19 @@ impl Session for Link {
         })
     }
 
-    fn copy_csv(&mut self, query: &str, out: Out) -> Result<bool> {
+    fn copy_csv(&mut self, table: &Table, out: Out) -> Result<bool> {
+        // Copying a table is quicker than copying a query, but leaves out inherited rows and generated columns.
+        const IS_PLAIN: &str =
+            "SELECT 1 FROM pg_class WHERE oid = to_regclass($1) AND relkind = 'r' AND NOT relhassubclass";
         Link::run(self, async |client| {
-            let mut lines = pin!(client.copy_out(&format!("COPY ({query}) TO STDOUT (FORMAT csv, HEADER)")).await?);
+            let is_plain = !table.columns.iter().any(|column| column.generated)
+                && !client.query_typed(IS_PLAIN, &[(&table.sql, Type::TEXT)]).await?.is_empty();
+            let rows = if is_plain {
+                format!("{} ({})", table.sql, list(&table.columns))
+            } else {
+                format!("({})", table.select())
+            };
+            let mut lines = pin!(client.copy_out(&format!("COPY {rows} TO STDOUT (FORMAT csv, HEADER)")).await?);
             while let Some(line) = lines.try_next().await? {
                 out(&line)?;
             }

@@ -81,7 +81,7 @@ impl Tables {
     /// Every row, in whatever order the database finds quickest.
     pub(super) fn all_rows(&self, table: &Table, format: Format, out: Out) -> Result<()> {
         self.pool.read(|session| {
-            if format == Format::Csv && session.copy_csv(&table.select(), out)? {
+            if format == Format::Csv && session.copy_csv(table, out)? {
                 return Ok(());
             }
             session.run(&table.select(), &mut printer(format, out)).map(drop)
