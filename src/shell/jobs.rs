@@ -30,6 +30,8 @@ pub struct Job {
     pub listing: Option<(usize, Arc<Statement>)>,
     /// Its status, and when it ended.
     end: Mutex<Option<(Status, Instant)>>,
+    /// Held while it runs, if the program must wait for it before it ends.
+    counted: Mutex<Option<Arc<()>>>,
 }
 
 impl Job {
@@ -96,7 +98,12 @@ impl Jobs {
             self.reap(|job| (everything || job.listing.is_none()) && job.status().is_some());
         }
         let number = self.listed().next_back().and_then(|job| job.listing.as_ref()).map_or(1, |last| last.0 + 1);
-        let job = Arc::new(Job { id, listing: statement.map(|statement| (number, statement)), end: Mutex::new(None) });
+        let job = Arc::new(Job {
+            id,
+            listing: statement.map(|statement| (number, statement)),
+            end: Mutex::default(),
+            counted: Mutex::default(),
+        });
         Arc::make_mut(&mut self.live).push(job.clone());
         self.latest = Some(id);
         job
@@ -183,9 +190,9 @@ impl Interpreter {
     ) -> Result<Arc<Job>> {
         let job = self.jobs.add(child.process.id, statement);
         let shared = job.clone();
-        let counted = job.listing.is_some().then(|| child.process.count_job());
+        *job.counted.lock() = job.listing.is_some().then(|| child.process.count_job());
         let (parent, family) = (Arc::downgrade(&self.process), self.process.family.clone());
-        family.spawned.fetch_add(u64::from(counted.is_some() && !self.frames.is_empty()), Ordering::Relaxed);
+        family.spawned.fetch_add(u64::from(job.listing.is_some() && !self.frames.is_empty()), Ordering::Relaxed);
         let started = child.start(move |child| {
             let (call, stderr) = (child.call.clone(), child.fs.fds.get_or_closed(2));
             let status = contain_panic(|| child.live(work)).unwrap_or_else(|error| {
@@ -198,9 +205,12 @@ impl Interpreter {
                 }
                 error.fatal_status().unwrap_or(1)
             });
-            drop((stderr, counted));
+            drop(stderr);
             parent.upgrade().inspect(|parent| parent.child_ended());
+            let mut counted = shared.counted.lock();
+            *counted = None;
             *shared.end.lock() = Some((status, Instant::now()));
+            drop(counted);
             let _guard = ENDED.0.lock();
             ENDED.1.notify_all();
             Ok(status)
@@ -273,10 +283,14 @@ impl Interpreter {
         self.jobs.lingering.retain(|job| job.status().is_none());
     }
 
-    /// Closes all descriptors and waits for each `>(…)`, whose output would be lost if the program ended first.
+    /// Closes all descriptors and waits for each `>(…)`, whose output would be lost if the program ended first. A
+    /// subshell does not wait, and leaves its own to count as background jobs.
     pub(super) fn drain_writers(&mut self) {
         for job in std::mem::take(&mut self.jobs.writers) {
-            if job.status().is_none() && self.depth.subshells == 0 && !self.on(Setting::INTERACTIVE) {
+            if self.depth.subshells > 0 {
+                let mut counted = job.counted.lock();
+                *counted = job.status().is_none().then(|| self.process.count_job());
+            } else if job.status().is_none() && !self.on(Setting::INTERACTIVE) {
                 self.fs.fds = Descriptors::default();
                 let _ = wait_until(|| job.status());
             }

@@ -149,3 +149,12 @@ fn every_command_has_help_and_refuses_an_unknown_option() {
     done; true"#;
     assert_eq!(Sandbox::new().script(&["/m:memfs"], script).ok(), "");
 }
+
+#[test]
+fn the_program_outlasts_a_slow_substitution_in_a_pipeline() {
+    let sandbox = Sandbox::new();
+    sandbox.write("d/out", "");
+    let script = "exec > >(cat); echo a | tee >(sleep 0.6; cat > out) >(sleep 0.4; wc -c) > /dev/null";
+    assert_eq!(sandbox.script(&["/d:d"], script).ok().trim(), "2");
+    assert_eq!(sandbox.read("d/out"), "a\n");
+}

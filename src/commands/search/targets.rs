@@ -93,6 +93,13 @@ impl<'a> Listing<'a> {
                     let name = if self.operands.is_empty() { self.shown(&step.path).into() } else { step.path };
                     return Ok(Some(Target { name, path: step.real, is_named: false, file: None, blocks: None }));
                 }
+                // A link that is still one after it was followed leads nowhere.
+                Kind::Link
+                    if self.follow == Some(FollowLinks::Always)
+                        && self.admits(&step.path, &step.real, step.depth, false)? =>
+                {
+                    self.fs.stat(&step.real).map_err(|error| error.about(self.shown(&step.path)))?;
+                }
                 _ => {}
             }
         }
